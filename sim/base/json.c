@@ -1,0 +1,148 @@
+#include "base/json.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+/* cJSON notes its last error in a global. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void describe_fault(const char *text, const char *fault, const char *end, size_t line,
+                           Error *error) {
+  const char *start = text;
+  for (const char *c = text; c < fault; c++) {
+    if (*c != '\n') continue;
+    line++;
+    start = c + 1;
+  }
+  error_format(error, "line %zu, column %td: not valid JSON%s", line, fault - start + 1,
+               fault + 1 >= end ? " (is it cut short?)" : "");
+}
+
+cJSON *json_parse(const char *text, size_t size, size_t first_line, Error *error) {
+  const char *end = text + size, *stop = size ? memchr(text, '\0', size) : text;
+  cJSON *document = NULL;
+  if (!stop) {
+    pthread_mutex_lock(&parser_lock);
+    document = cJSON_ParseWithLengthOpts(text, size, &stop, false);
+    pthread_mutex_unlock(&parser_lock);
+  }
+  while (document && stop < end && strchr(" \t\r\n", *stop)) stop++;
+  if (document && stop == end) return document;
+  cJSON_Delete(document);
+  describe_fault(text, stop, end, first_line, error);
+  return NULL;
+}
+
+bool json_integer(const cJSON *item, int64_t *value) {
+  if (!cJSON_IsNumber(item)) return false;
+  double number = item->valuedouble;
+  if (!(fabs(number) < 0x1p53) || number != floor(number)) return false;
+  *value = (int64_t)number;
+  return true;
+}
+
+const cJSON *json_member(const cJSON *object, const char *key) {
+  const cJSON *item = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+  return cJSON_IsNull(item) ? NULL : item;
+}
+
+const char *json_string(const cJSON *object, const char *key) {
+  return cJSON_GetStringValue(json_member(object, key));
+}
+
+void json_add_integer(cJSON *object, const char *key, int64_t value) {
+  cJSON_AddNumberToObject(object, key, (double)value);
+}
+
+cJSON *json_append_object(cJSON *array) {
+  cJSON *object = cJSON_CreateObject();
+  cJSON_AddItemToArray(array, object);
+  return object;
+}
+
+/* The length of the well-formed UTF-8 character at `c`, or 0. */
+static size_t character_length(const unsigned char *c) {
+  if (*c < 0x80) return 1;
+  if (*c < 0xc2 || *c > 0xf4) return 0;
+  size_t length = *c >= 0xf0 ? 4 : *c >= 0xe0 ? 3 : 2;
+  int least = *c == 0xe0 ? 0xa0 : *c == 0xf0 ? 0x90 : 0x80;
+  int most = *c == 0xed ? 0x9f : *c == 0xf4 ? 0x8f : 0xbf;
+  if (c[1] < least || c[1] > most) return 0;
+  for (size_t i = 2; i < length; i++)
+    if ((c[i] & 0xc0) != 0x80) return 0;
+  return length;
+}
+
+void json_write_string(Text *text, const char *string) {
+  text_add(text, "\"");
+  for (const char *c = string; *c;) {
+    size_t length = character_length((const unsigned char *)c);
+    if (*c == '"' || *c == '\\') text_add(text, "\\");
+    if (!length)
+      text_add(text, "\\ufffd");
+    else if ((unsigned char)*c < ' ')
+      text_printf(text, "\\u%04x", *c);
+    else
+      text_append(text, c, length);
+    c += length ? length : 1;
+  }
+  text_add(text, "\"");
+}
+
+static void write_number(Text *text, double number) {
+  if (!isfinite(number))
+    text_add(text, "null");
+  else
+    text_printf(text, number == floor(number) && fabs(number) < 0x1p64 ? "%.0f" : "%.15g", number);
+}
+
+static bool holds_containers(const cJSON *item) {
+  for (const cJSON *child = item->child; child; child = child->next)
+    if (child->child) return true;
+  return false;
+}
+
+static void write_item(Text *text, const cJSON *item, int depth);
+
+/* A negative depth means no white space. A container of plain values stays on one line. */
+static void write_container(Text *text, const cJSON *item, int depth) {
+  bool object = cJSON_IsObject(item), broken = depth >= 0 && holds_containers(item);
+  text_add(text, object ? "{" : "[");
+  for (const cJSON *child = item->child; child; child = child->next) {
+    if (child != item->child) text_add(text, depth >= 0 && !broken ? ", " : ",");
+    if (broken) text_printf(text, "\n%*s", 2 * depth + 2, "");
+    if (object) {
+      json_write_string(text, child->string);
+      text_add(text, depth >= 0 ? ": " : ":");
+    }
+    write_item(text, child, depth >= 0 ? depth + 1 : depth);
+  }
+  if (broken) text_printf(text, "\n%*s", 2 * depth, "");
+  text_add(text, object ? "}" : "]");
+}
+
+static void write_item(Text *text, const cJSON *item, int depth) {
+  if (cJSON_IsObject(item) || cJSON_IsArray(item))
+    write_container(text, item, depth);
+  else if (cJSON_IsString(item))
+    json_write_string(text, item->valuestring);
+  else if (cJSON_IsNumber(item))
+    write_number(text, item->valuedouble);
+  else
+    text_add(text, cJSON_IsTrue(item) ? "true" : cJSON_IsFalse(item) ? "false" : "null");
+}
+
+void json_write(Text *text, const cJSON *item, bool indented) {
+  write_item(text, item, indented ? 0 : -1);
+  if (indented) text_add(text, "\n");
+}
+
+void json_print(cJSON *item) {
+  Text text = {0};
+  json_write(&text, item, true);
+  fputs(text_string(&text), stdout);
+  text_free(&text);
+  cJSON_Delete(item);
+}

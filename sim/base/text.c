@@ -1,0 +1,118 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static char *make_room(Text *text, size_t size) {
+  if (!text->data || text->size + size + 1 > text->capacity)
+    text->data = memory_reserve(text->data, &text->capacity, text->size + size + 1, 1);
+  char *room = text->data + text->size;
+  text->size += size;
+  text->data[text->size] = '\0';
+  return room;
+}
+
+void text_append(Text *text, const char *bytes, size_t size) {
+  char *room = make_room(text, size);
+  if (size) memcpy(room, bytes, size);
+}
+
+void text_add(Text *text, const char *string) { text_append(text, string, strlen(string)); }
+
+void text_printf(Text *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int size = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  if (size < 0) return;
+  va_start(arguments, format);
+  vsnprintf(make_room(text, (size_t)size), (size_t)size + 1, format, arguments);
+  va_end(arguments);
+}
+
+void text_add_shell_word(Text *text, const char *word) {
+  bool plain = *word != '\0';
+  for (const char *c = word; *c; c++)
+    plain &= isalnum((unsigned char)*c) || strchr("_-+=:,./@%", *c);
+  if (plain) {
+    text_add(text, word);
+    return;
+  }
+  text_add(text, "'");
+  for (const char *c = word; *c; c++) {
+    if (*c == '\'')
+      text_add(text, "'\\''");
+    else
+      text_append(text, c, 1);
+  }
+  text_add(text, "'");
+}
+
+void text_add_printable(Text *text, const char *string) {
+  for (const char *c = string; *c; c++) text_append(text, iscntrl((unsigned char)*c) ? "?" : c, 1);
+}
+
+const char *text_string(const Text *text) { return text->data ? text->data : ""; }
+
+void text_free(Text *text) {
+  free(text->data);
+  *text = (Text){0};
+}
+
+bool starts_with(const char *string, const char *prefix) {
+  return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *string, const char *suffix) {
+  size_t length = strlen(string), wanted = strlen(suffix);
+  return length >= wanted && strcmp(string + length - wanted, suffix) == 0;
+}
+
+bool parse_integer(const char *string, int64_t *value) {
+  if (!isdigit((unsigned char)string[*string == '-'])) return false;
+  char *end;
+  errno = 0;
+  *value = strtoll(string, &end, 10);
+  return errno == 0 && *end == '\0';
+}
+
+enum { LONGEST_WORD = 63 };
+
+/* Edits that turn a into b, where swapping two neighbours counts as one and case as none. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
+  size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+  for (size_t i = 0; i <= a_length; i++) cost[i][0] = i;
+  for (size_t j = 0; j <= b_length; j++) cost[0][j] = j;
+  for (size_t i = 1; i <= a_length; i++)
+    for (size_t j = 1; j <= b_length; j++) {
+      bool differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+      size_t best = LESSER(cost[i - 1][j], cost[i][j - 1]) + 1;
+      best = LESSER(best, cost[i - 1][j - 1] + differs);
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        best = LESSER(best, cost[i - 2][j - 2] + 1);
+      cost[i][j] = best;
+    }
+  return cost[a_length][b_length];
+}
+
+const char *nearest_word(const char *word, const char *const *candidates, size_t count) {
+  size_t length = strlen(word), least = length / 3 + 2;
+  const char *nearest = NULL, *relative = NULL;
+  for (size_t i = 0; i < count && length <= LONGEST_WORD; i++) {
+    size_t other = strlen(candidates[i]);
+    if (other > LONGEST_WORD) continue;
+    size_t distance = edit_distance(word, length, candidates[i], other);
+    if (distance < least && distance < length) {
+      least = distance;
+      nearest = candidates[i];
+    }
+    bool related = strstr(candidates[i], word) || starts_with(word, candidates[i]);
+    if (!relative && length >= 3 && related) relative = candidates[i];
+  }
+  return relative && least > 2 ? relative : nearest ? nearest : relative;
+}
