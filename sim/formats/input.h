@@ -12,7 +12,8 @@ const char *input_name(const char *path);
  * More than `limit` bytes is an error. */
 bool input_read(const char *path, size_t limit, Text *content, Error *error);
 
-/* Turns the bytes of a text file, in place, into UTF-8 without a byte-order mark. */
+/* Turns the bytes of a text file, in place, into UTF-8 without a byte-order mark. It undoes gzip
+ * and UTF-16. Line ends stay, unless all are lone CRs, which become LFs. */
 bool input_decode(Text *content, size_t limit, Error *error);
 
 /* input_read, then input_decode. */
