@@ -107,7 +107,7 @@ TEST(doubtful_files_are_refused_with_the_cause) {
       {"12\nabc\n13\n", "line 2: 'abc' is not a length"},
       {"NaN\n13\n", "line 1: 'NaN' is not a length"},
       {"12x\n13\n", "line 1: '12x' is not a length"},
-      {"length\nabout 12\n13\n", "line 2: 'about 12' is not a length"},
+      {"length\nmany\n13\n", "line 2: 'many' is not a length"},
       {"length\n12\n\"\"\n13\n", "line 3: the value is missing"},
       {"// train\n{\"length\": 5, \"id\": 1}\n", "line 2 looks like JSON"},
       {"1 482\n2 048\n", "thousands"},
