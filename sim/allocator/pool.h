@@ -1,0 +1,97 @@
+/* A pool keeps its free blocks in the order of (size, address), as PyTorch's std::set does.
+ *
+ * For speed the order has two levels: bitmaps find the next bin that has a block, and each bin is
+ * a treap. A bin rarely has more than one block, and that case is inline here. */
+#ifndef ALLOCATOR_POOL_H
+#define ALLOCATOR_POOL_H
+
+#include "allocator/blocks.h"
+
+void bin_insert(Block *blocks, BlockId *root, BlockId id);
+void bin_remove(Block *blocks, BlockId *root, BlockId id);
+/* The block that follows in the pool's order, or 0. */
+BlockId pool_next(const Allocator *allocator, BlockId id);
+/* The last block in the pool's order, or 0. */
+BlockId pool_largest(const Allocator *allocator, uint16_t pool);
+
+static inline uint16_t bin_of(int64_t size) {
+  int power = floor_log2(size);
+  return (uint16_t)((size >> (power - BIN_BITS)) + ((power - 10) * (1 << BIN_BITS)));
+}
+
+static inline BlockId tree_first(const Block *blocks, BlockId id) {
+  while (blocks[id].left) id = blocks[id].left;
+  return id;
+}
+
+/* The first block of any bin above this one, or 0. */
+static inline BlockId pool_first_above(const Pool *pool, const Block *blocks, unsigned bin) {
+  unsigned word = bin / 64;
+  uint64_t bins = pool->used_bins[word] & (~(uint64_t)1 << bin % 64);
+  if (!bins) {
+    uint64_t words = pool->used_words & (~(uint64_t)1 << word);
+    if (!words) return 0;
+    word = (unsigned)__builtin_ctzll(words);
+    bins = pool->used_bins[word];
+  }
+  return tree_first(blocks, pool->roots[word * 64 + (unsigned)__builtin_ctzll(bins)]);
+}
+
+/* The smallest block of at least this size, and among equals the lowest; or 0. */
+static inline BlockId pool_best_fit(const Allocator *allocator, uint16_t number, int64_t size) {
+  const Pool *pool = &allocator->pools.items[number];
+  const Block *blocks = allocator->blocks.items;
+  unsigned bin = bin_of(size);
+  BlockId best = 0;
+  for (BlockId id = pool->roots[bin]; id;) {
+    bool fits = blocks[id].size >= size;
+    best = fits ? id : best;
+    id = fits ? blocks[id].left : blocks[id].right;
+  }
+  return best ? best : pool_first_above(pool, blocks, bin);
+}
+
+static inline void pool_insert(Allocator *allocator, BlockId id) {
+  Block *block = block_at(allocator, id);
+  Pool *pool = &allocator->pools.items[block->pool];
+  unsigned bin = block->bin = bin_of(block->size);
+  block->state = BLOCK_FREE;
+  block->freed_at = allocator->large_searches;
+  block->left = block->right = block->parent = 0;
+  if (pool->roots[bin]) {
+    bin_insert(allocator->blocks.items, &pool->roots[bin], id);
+    return;
+  }
+  pool->roots[bin] = id;
+  pool->used_bins[bin / 64] |= (uint64_t)1 << bin % 64;
+  pool->used_words |= (uint64_t)1 << bin / 64;
+}
+
+static inline void pool_remove(Allocator *allocator, BlockId id) {
+  const Block *block = block_at(allocator, id);
+  Pool *pool = &allocator->pools.items[block->pool];
+  unsigned bin = block->bin;
+  if (block->left | block->right | block->parent) {
+    bin_remove(allocator->blocks.items, &pool->roots[bin], id);
+    return;
+  }
+  pool->roots[bin] = 0;
+  uint64_t bins = pool->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
+  pool->used_words &= ~((uint64_t)(bins == 0) << bin / 64);
+}
+
+/* Joins a block that is in no pool with the free blocks beside it, and returns the whole. */
+static inline BlockId pool_absorb_neighbours(Allocator *allocator, BlockId id) {
+  const Block *block = block_at(allocator, id);
+  BlockId prev = block->prev;
+  if (block_at(allocator, block->next)->state == BLOCK_FREE) {
+    pool_remove(allocator, block->next);
+    block_absorb_next(allocator, id);
+  }
+  if (block_at(allocator, prev)->state != BLOCK_FREE) return id;
+  pool_remove(allocator, prev);
+  block_absorb_next(allocator, prev);
+  return prev;
+}
+
+#endif
