@@ -115,7 +115,7 @@ static bool read_megabytes(Parser *parser, int64_t least, int64_t *bytes) {
   if (number < least)
     return REFUSE(parser->fault, "%s needs a whole number of at least %d, not '%s'", parser->key,
                   (int)least, parser->token);
-  *bytes = number << 20;
+  *bytes = number * (1 << 20);
   return true;
 }
 

@@ -21,9 +21,9 @@ static void describe_fault(const char *text, const char *fault, const char *end,
 }
 
 cJSON *json_parse(const char *text, size_t size, size_t first_line, Error *error) {
-  const char *end = text + size, *stop = size ? memchr(text, '\0', size) : text;
+  const char *end = text + size, *stop = text + strnlen(text, size);
   cJSON *document = NULL;
-  if (!stop) {
+  if (size && stop == end) {
     pthread_mutex_lock(&parser_lock);
     document = cJSON_ParseWithLengthOpts(text, size, &stop, false);
     pthread_mutex_unlock(&parser_lock);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be pointers */
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))

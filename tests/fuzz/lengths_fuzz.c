@@ -8,7 +8,7 @@ static void parse(const Text *content, const char *column, const char *target_co
   if (lengths_parse(content, column, target_column, &lengths, &error))
     REQUIRE(lengths.source.count > 0);
   else
-    REQUIRE(error.message[0] && !lengths.source.items);
+    REQUIRE(error.message[0] && !lengths.source.items && !lengths.source.count);
   REQUIRE(!lengths.target.count || lengths.target.count == lengths.source.count);
   for (size_t i = 0; i < lengths.source.count; i++) REQUIRE(lengths.source.items[i] >= 0);
   lengths_free(&lengths);

@@ -48,7 +48,8 @@ static bool is_named(const Column *column) {
   return column->name[0] && !cell_is_numeric(cell_of(column->name));
 }
 
-static bool fail_asking(const Table *table, const char *cause, const char *flags, Error *error) {
+static void ask_for_columns(const Table *table, const char *cause, const char *flags,
+                            Error *error) {
   Text list = {0};
   for (size_t i = 0; i < table->columns.count; i++) {
     const char *name = table->columns.items[i].name;
@@ -56,8 +57,9 @@ static bool fail_asking(const Table *table, const char *cause, const char *flags
   }
   error_format(error, "%s; give %s. The columns are %s", cause, flags, text_string(&list));
   text_free(&list);
-  return false;
 }
+
+#define FAIL_ASKING(...) (ask_for_columns(__VA_ARGS__), false)
 
 static bool find_given(const Table *table, const char *given, const char *flag,
                        const Column **column, Error *error) {
@@ -74,7 +76,7 @@ static bool find_given(const Table *table, const char *given, const char *flag,
       matches++;
     }
   if (matches == 1) return true;
-  fail_asking(table, "'", flag, error);
+  ask_for_columns(table, "'", flag, error);
   return FAIL_WITHIN(error, "%s column is called '%s", matches ? "more than one" : "no", given);
 }
 
@@ -167,12 +169,12 @@ static bool find_by_shape(const Table *table, Choice *choice, Error *error) {
   }
   bool pair = count == 2 && !named && !choice->target;
   if ((count != 1 && !pair) || found[0]->lists || (pair && found[1]->lists))
-    return fail_asking(table, "can't tell which column holds the lengths", BOTH_FLAGS, error);
+    return FAIL_ASKING(table, "can't tell which column holds the lengths", BOTH_FLAGS, error);
   choice->source = found[0];
   if (!pair) return true;
   choice->target = found[1];
   const char *doubt = doubt_about_pair(table, choice);
-  return !doubt || fail_asking(table, doubt, BOTH_FLAGS, error);
+  return !doubt || FAIL_ASKING(table, doubt, BOTH_FLAGS, error);
 }
 
 static bool is_histogram(const Table *table) {
@@ -185,10 +187,10 @@ static bool is_histogram(const Table *table) {
 
 static bool find_source(const Table *table, Choice *choice, Error *error) {
   if (is_histogram(table))
-    return fail_asking(table, "it looks like a histogram, not one row an example", BOTH_FLAGS,
+    return FAIL_ASKING(table, "it looks like a histogram, not one row an example", BOTH_FLAGS,
                        error);
   if (!find_named(table, names_source, choice, &choice->source))
-    return fail_asking(table, "several columns could hold the lengths", BOTH_FLAGS, error);
+    return FAIL_ASKING(table, "several columns could hold the lengths", BOTH_FLAGS, error);
   return choice->source || find_by_shape(table, choice, error);
 }
 
@@ -231,7 +233,7 @@ bool table_choose(const Table *table, const char *column, const char *target_col
              : !find_source(table, &choice, error))
     return false;
   if (!column && !choice.target && !find_named(table, names_target, &choice, &choice.target))
-    return fail_asking(table, "several columns could hold the targets' lengths", "--target-column",
+    return FAIL_ASKING(table, "several columns could hold the targets' lengths", "--target-column",
                        error);
   return copy_choice(table, &choice, lengths, error);
 }

@@ -148,7 +148,8 @@ static bool names_lengths(const Row *row) {
 
 /* Whether the row is surely the header, and not a title that mentions lengths. */
 static bool is_last_header(const Row *header, const Row *next) {
-  if (header->comment || next->comment || header->cells.count != next->cells.count) return false;
+  if (!header->cells.count || header->cells.count != next->cells.count) return false;
+  if (header->comment || next->comment) return false;
   Cell first = header->cells.items[0];
   return !memchr(first.start, ' ', first.size) && names_lengths(header) && !names_lengths(next);
 }

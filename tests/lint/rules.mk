@@ -1,0 +1,44 @@
+# make lint     runs every linter, on two cores; make lint-c, lint-lua and so on run one
+# make format   formats the C
+# clang-tidy looks again only at files that changed, or whose headers did.
+
+lint_files = $(sort $(shell find .ci sim models scenarios plots tests -type f \( $(1) \) 2>/dev/null))
+LINT_C = $(call lint_files,-name '*.[ch]')
+LINT_PYTHON = $(call lint_files,-name '*.py')
+LINT_SHELL = $(shell grep -lE '^.!.*[/ ](ba)?sh$$' $(call lint_files,! -name '*.*' -o -name '*.sh'))
+TIDY_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINT_C)))
+LINT_JOBS ?= 2
+LINTERS = lint-format lint-lua lint-shell lint-python lint-c
+
+.PHONY: lint format $(LINTERS)
+
+lint:
+	@$(MAKE) --no-print-directory --keep-going -j$(LINT_JOBS) --output-sync $(LINTERS)
+	@echo 'lint: clean'
+
+format:
+	@clang-format -i $(LINT_C)
+
+lint-format:
+	@clang-format --dry-run --Werror $(LINT_C)
+
+lint-c: $(TIDY_STAMPS)
+
+$(BUILD)/lint/%.tidy: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 \
+	  || { grep -A 2 -E 'error:|not found' $@.log; echo 'More in $@.log'; exit 1; }
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $< && touch $@
+
+lint-lua:
+	@luacheck --quiet --no-color .
+
+lint-shell:
+	@shellcheck $(LINT_SHELL)
+
+lint-python:
+	@flake8 $(LINT_PYTHON)
+	@mypy --config-file tests/lint/mypy.ini --cache-dir $(BUILD)/lint/mypy --no-error-summary \
+	  tests/reference
+
+-include $(wildcard $(BUILD)/lint/*/*.d $(BUILD)/lint/*/*/*.d $(BUILD)/lint/*/*/*/*.d)
