@@ -10,9 +10,9 @@
 #define REFUSE(fault, ...) (snprintf(fault, CONFIG_FAULT_SIZE, __VA_ARGS__), false)
 
 static const Release RELEASES[] = {
-    {"1.7", RELEASE(1, 7), RELEASE(1, 6), WORDING_BRACKETS, true, true, 21},
-    {"1.10", RELEASE(1, 10), RELEASE(1, 9), WORDING_BRACKETS_AND_HINT, true, true, 21},
-    {"2.10", RELEASE(2, 10), RELEASE(2, 0), WORDING_SENTENCES, false, false, 20},
+    {"1.7", RELEASE(1, 7), RELEASE(1, 6), WORDING_BRACKETS, true, true, true, 21},
+    {"1.10", RELEASE(1, 10), RELEASE(1, 9), WORDING_BRACKETS_AND_HINT, true, true, true, 21},
+    {"2.10", RELEASE(2, 10), RELEASE(2, 0), WORDING_SENTENCES, false, false, false, 20},
 };
 
 /* Reads one or two digits and moves past them; -1 when that isn't what comes next. */
@@ -172,7 +172,7 @@ static bool read_division_ranges(Parser *parser) {
     return false;
   int last = -1;
   do {
-    next_token(parser);
+    if (*next_token(parser) == ']') break;
     bool above = token_is(parser, ">");
     int64_t megabytes = token_number(parser);
     if (!above && !is_power_of_two(megabytes)) return wanted(parser, "a power of two or '>'");
@@ -232,6 +232,9 @@ static bool read_setting(Parser *parser) {
 }
 
 bool config_parse(AllocatorConfig *config, const char *settings, char *fault) {
+  if (config->release->space_ends_setting && (strstr(settings, ": ") || strstr(settings, " :")))
+    return REFUSE(fault, "PyTorch %s ignores a setting that has a space beside its ':'",
+                  config->release->name);
   Parser parser = {.config = config, .rest = settings, .fault = fault};
   while (*next_token(&parser)) {
     if (!read_setting(&parser)) return false;

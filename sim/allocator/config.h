@@ -18,6 +18,7 @@ typedef struct {
   Wording wording;
   bool one_event_queue;       /* an unfinished stream holds back later frees of every stream */
   bool whole_fraction_limits; /* a memory fraction of 1 still counts as a limit */
+  bool space_ends_setting;    /* so that "name: value" is silently ignored */
   int64_t least_max_split_mb;
 } Release;
 
