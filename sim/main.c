@@ -8,6 +8,7 @@
 #define VERSION "1.0.0"
 
 static const Command *const COMMANDS[] = {
+    &EXPLAIN_COMMAND,
     NULL,
 };
 

@@ -20,4 +20,6 @@ typedef struct {
   Status (*run)(Arguments *arguments, Error *error);
 } Command;
 
+extern const Command EXPLAIN_COMMAND;
+
 #endif
