@@ -96,6 +96,8 @@ const AllocatorStats *allocator_stats(const Allocator *allocator);
 /* Counts the device calls of work that was skipped because it repeats. */
 void allocator_count_repeats(Allocator *allocator, const AllocatorStats *before, int64_t times);
 int64_t allocator_block_size(const Allocator *allocator, BlockId block);
+/* The segment that a request asks the device for when no cached block serves. */
+int64_t allocator_segment_size(const Allocator *allocator, int64_t request);
 BlockView allocator_block(const Allocator *allocator, BlockId block);
 /* Visits every block in the order of addresses. */
 void allocator_walk(const Allocator *allocator,

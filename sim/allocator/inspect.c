@@ -11,6 +11,10 @@ int64_t allocator_block_size(const Allocator *allocator, BlockId id) {
   return block_at(allocator, id)->size;
 }
 
+int64_t allocator_segment_size(const Allocator *allocator, int64_t request) {
+  return segment_size_for(rounded_size(&allocator->config, request));
+}
+
 BlockView allocator_block(const Allocator *allocator, BlockId id) {
   const Block *block = block_at(allocator, id);
   return (BlockView){.id = id,

@@ -1,0 +1,49 @@
+/* oomsim run */
+#include "commands/run.h"
+
+#include <stdio.h>
+
+#include "commands/outputs.h"
+#include "views/result_json.h"
+#include "views/summary.h"
+
+static void print_result(const Job *job, const Result *result) {
+  if (arguments_has(job->arguments, "json")) {
+    json_print(result_to_json(result));
+    return;
+  }
+  Text text = {0};
+  summary_write(&text, result);
+  fputs(text.data, stdout);
+  text_free(&text);
+}
+
+Status run_job(const Job *job, Error *error) {
+  Result *result = job_run(job, error);
+  Status status = STATUS_BAD_INPUT;
+  if (result && outputs_write(job, result, error)) {
+    print_result(job, result);
+    status = result->oom ? STATUS_FAILED : STATUS_DONE;
+  }
+  result_delete(result);
+  return status;
+}
+
+static Status run(Arguments *arguments, Error *error) {
+  Job job;
+  Status status = job_open(&job, arguments, error) ? run_job(&job, error) : STATUS_BAD_INPUT;
+  job_close(&job);
+  return status;
+}
+
+const Command RUN_COMMAND = {
+    .name = "run",
+    .operands = "SCENARIO [--option value...]",
+    .summary = "simulates a Lua scenario, or a built-in one such as 'train'",
+    .examples = "  oomsim run train --help\n"
+                "  oomsim run train --model gpt2 --batch 8 --seq 1024 --gpu rtx3090\n"
+                "  oomsim run my-job.lua --alloc-conf expandable_segments:True --trace job.jsonl\n",
+    .flags = (const Flag *const[]){OUTPUT_FLAGS, JOB_FLAGS, NULL},
+    .takes_scenario = true,
+    .run = run,
+};

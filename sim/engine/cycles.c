@@ -1,0 +1,129 @@
+/* Skips ahead in a run that repeats the same rounds.
+ *
+ * What an allocator does next depends on the order of its blocks, not on their addresses, since a
+ * new segment always lies beyond all others. Once every lane is laid out as it was some cycles ago,
+ * that stretch repeats for ever. The last stretch is still played, so that each live storage is
+ * made in the step in which the long way makes it. */
+#include "engine/internal.h"
+
+void engine_begin_cycle(Engine *engine) {
+  items_clear(&engine->cycle);
+  engine->recording_cycle = !engine->settings.long_way;
+}
+
+static bool cycle_is_stored(const Engine *engine, int64_t steps) {
+  const Items *cycle = &engine->cycle;
+  return engine->recording_cycle && steps > 0 && cycle->items[cycle->count - 1].ends_step;
+}
+
+static void play_cycles(Engine *engine, int64_t times) {
+  for (; times > 0 && !engine->ended; times--)
+    for (size_t i = 0; i < engine->cycle.count; i++)
+      engine_enqueue(engine, item_copy(engine, &engine->cycle.items[i]));
+  engine_flush(engine);
+}
+
+typedef struct {
+  const Lane *lane;
+  uint64_t hash;
+} Hasher;
+
+static void hash_block(void *context, const BlockView *block) {
+  Hasher *hasher = context;
+  uint64_t kind = (uint64_t)block->stream << 8 | (uint64_t)block->state << 2 |
+                  (uint64_t)block->small << 1 | (uint64_t)block->first;
+  if (block->state == BLOCK_ALLOCATED)
+    kind |= (uint64_t)lane_tenant(hasher->lane, block->id)->made.slot << 32;
+  hasher->hash = hash_mix(hash_mix(hasher->hash + kind) + (uint64_t)block->size);
+}
+
+/* Cheap to compute, and differs whenever memory grows. */
+static uint64_t hash_totals(const Engine *engine) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < engine->lanes.count; i++) {
+    const AllocatorStats *stats = engine->lanes.items[i]->stats;
+    hash = hash_mix(hash_mix(hash + (uint64_t)stats->allocated) + (uint64_t)stats->reserved);
+  }
+  return hash;
+}
+
+/* 0 when the layout alone doesn't decide what follows. */
+static uint64_t hash_layouts(const Engine *engine) {
+  Hasher hasher = {NULL, 1};
+  for (size_t i = 0; i < engine->lanes.count; i++) {
+    hasher.lane = engine->lanes.items[i];
+    if (!allocator_is_memoryless(hasher.lane->allocator)) return 0;
+    allocator_walk(hasher.lane->allocator, hash_block, &hasher);
+  }
+  return hasher.hash;
+}
+
+/* Plays cycles until the state repeats (Brent's method), and returns after how many it does. */
+static int64_t find_period(Engine *engine, int64_t *times) {
+  for (int64_t reach = 1; *times > 0 && !engine->ended; reach *= 2) {
+    uint64_t totals = hash_totals(engine), layouts = hash_layouts(engine);
+    for (int64_t distance = 1; distance <= reach && *times > 0 && !engine->ended; distance++) {
+      play_cycles(engine, 1);
+      --*times;
+      if (layouts && hash_totals(engine) == totals && hash_layouts(engine) == layouts)
+        return distance;
+    }
+  }
+  return 0;
+}
+
+typedef struct {
+  AllocatorStats stats;
+  int64_t clock, round, step;
+} Counters;
+
+static void skip_lane(const Engine *engine, Lane *lane, const Counters *before, int64_t times) {
+  allocator_count_repeats(lane->allocator, &before->stats, times);
+  lane->clock += times * (lane->clock - before->clock);
+  lane->round += times * (lane->round - before->round);
+  lane->step += times * (lane->step - before->step);
+  if (engine->settings.history) history_add_cycles(&lane->history, &lane->cycle_steps, times);
+  lane->cycle_steps.count = 0;
+}
+
+/* Plays one period to measure it, and counts it `times` more. */
+static void skip_periods(Engine *engine, int64_t period, int64_t times) {
+  Counters *before = memory_zeroed(engine->lanes.count, sizeof *before);
+  for (size_t i = 0; i < engine->lanes.count; i++) {
+    const Lane *lane = engine->lanes.items[i];
+    before[i] = (Counters){*lane->stats, lane->clock, lane->round, lane->step};
+  }
+  engine->measuring_cycle = true;
+  play_cycles(engine, period);
+  engine->measuring_cycle = false;
+  for (size_t i = 0; i < engine->lanes.count; i++)
+    skip_lane(engine, engine->lanes.items[i], &before[i], times);
+  free(before);
+}
+
+static int64_t steps_unobserved(const Engine *engine) {
+  const Observer *observer = engine->settings.observer;
+  int64_t step = engine->lanes.items[0]->step;
+  if (!observer) return INT64_MAX;
+  return observer->next_step ? observer->next_step(observer->context, step) - step : 0;
+}
+
+bool engine_repeat_cycle(Engine *engine, int64_t times) {
+  int64_t steps = 0;
+  for (size_t i = 0; i < engine->cycle.count; i++) steps += engine->cycle.items[i].ends_step;
+  bool stored = cycle_is_stored(engine, steps);
+  engine->recording_cycle = false;
+  if (!stored) return false;
+  engine_flush(engine);
+  int64_t period = find_period(engine, &times);
+  while (period && times > 0 && !engine->ended) {
+    int64_t skippable = LESSER(times, steps_unobserved(engine) / steps) / period - 2;
+    if (skippable > 0) {
+      skip_periods(engine, period, skippable);
+      times -= (skippable + 1) * period;
+    }
+    play_cycles(engine, LESSER(times, period));
+    times -= period;
+  }
+  return true;
+}

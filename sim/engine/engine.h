@@ -1,0 +1,61 @@
+/* Plays tapes on one allocator a rank. The ranks go in lockstep, phase by phase, and the first OOM
+ * ends the job. Work is queued, so the end may show only at a later call. */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "engine/lane.h"
+
+/* {0} is a plain run on one thread. */
+typedef struct {
+  size_t threads;   /* for ranks that differ */
+  bool long_way;    /* takes no short cut; the result is the same */
+  bool keeps_going; /* plays on after an OOM */
+  bool history;     /* fills RankResult.history */
+  const Observer *observer;
+  /* Called now and then on the caller's thread. `planned` is 0 when it isn't known. */
+  void (*progress)(void *context, int64_t finished, int64_t planned);
+  void *progress_context;
+} EngineSettings;
+
+typedef struct Engine Engine;
+
+/* The sites must outlive the engine's result. */
+Engine *engine_new(const AllocatorConfig *config, int ranks, const Sites *sites,
+                   const EngineSettings *settings);
+/* Plays what is queued, deletes the engine, and returns what it found. */
+Result *engine_finish(Engine *engine);
+void engine_delete(Engine *engine);
+
+/* Takes over a finished tape and gives it an id, so that it can be played any number of times.
+ * False when the store is full or short cuts are off. */
+bool engine_store(Engine *engine, Tape *tape);
+/* A stored tape, or NULL. */
+const Tape *engine_stored(const Engine *engine, uint32_t id);
+/* Takes over a finished tape that is played in this round only. */
+void engine_borrow(Engine *engine, Tape *tape);
+
+/* Queues a tape for every rank, or a list with one for each. */
+void engine_play(Engine *engine, const Tape *tape);
+void engine_play_each(Engine *engine, const Tape *const *tapes);
+/* Plays the tape that was queued last at once. If a rank runs out of memory in it, the job goes
+ * on: every rank frees what the tape allocated, and the answer is false. */
+bool engine_try_last(Engine *engine);
+void engine_end_round(Engine *engine, bool ends_step);
+
+/* The rounds from engine_begin_cycle to engine_repeat_cycle happen `times` more. False, with
+ * nothing repeated, unless their tapes are all stored. */
+void engine_begin_cycle(Engine *engine);
+bool engine_repeat_cycle(Engine *engine, int64_t times);
+
+/* Plays all finished rounds. */
+void engine_flush(Engine *engine);
+/* Plays an unfinished round too. An OOM in it is then diagnosed without the rest of the round. */
+void engine_catch_up(Engine *engine);
+bool engine_has_ended(const Engine *engine);
+void engine_plan(Engine *engine, int64_t steps);
+/* The host memory that the ranks and the queue take. */
+size_t engine_footprint(const Engine *engine);
+/* A rank's own lane, to set its state before anything is played. */
+Lane *engine_lane(Engine *engine, int rank);
+
+#endif

@@ -1,0 +1,123 @@
+/* Keeps the ranks in lockstep without making them wait for each other. Each lane plays the whole
+ * queue on its own, on any thread. If one runs out of memory, those that went further are put back
+ * and played again up to the end of that phase. */
+#include "base/parallel.h"
+#include "engine/internal.h"
+
+/* Starting threads for less than this is slower than doing the work. */
+enum { ITEMS_WORTH_THREADS = 64 };
+
+/* Ranks of one lane whose keys differ get lanes of their own. */
+static void regroup(Engine *engine, const uint64_t *keys) {
+  Map split_off = {0};
+  for (int rank = 0; rank < engine->ranks; rank++) {
+    uint32_t old = engine->lane_of_rank[rank], new;
+    Lane *lane = engine->lanes.items[old];
+    if (keys[rank] == keys[lane->rank]) continue;
+    uint64_t key = hash_mix(keys[rank]) + old;
+    if (!map_get(&split_off, key, &new)) {
+      Lane *copy = lane_copy(lane);
+      copy->rank = rank;
+      copy->rank_count = 0;
+      new = (uint32_t)engine->lanes.count;
+      ARRAY_PUSH(engine->lanes, copy);
+      map_put(&split_off, key, new);
+    }
+    lane->rank_count--;
+    engine->lanes.items[new]->rank_count++;
+    engine->lane_of_rank[rank] = new;
+  }
+  map_free(&split_off);
+}
+
+static Lane *lane_of(const Engine *engine, int rank) {
+  return engine->lanes.items[engine->lane_of_rank[rank]];
+}
+
+static void isolate(Engine *engine, const int32_t *ranks, size_t count) {
+  size_t alone = 0;
+  while (alone < count && lane_of(engine, ranks[alone])->rank_count == 1) alone++;
+  if (alone == count) return;
+  uint64_t *keys = memory_zeroed((size_t)engine->ranks, sizeof *keys);
+  for (size_t i = 0; i < count; i++) keys[ranks[i]] = i + 1;
+  regroup(engine, keys);
+  free(keys);
+}
+
+Lane *engine_lane(Engine *engine, int rank) {
+  isolate(engine, &(int32_t){rank}, 1);
+  return lane_of(engine, rank);
+}
+
+void ranks_separate(Engine *engine, const Item *item) {
+  if (engine->lanes.count == (size_t)engine->ranks || item->ends_round) return;
+  if (item->shared) {
+    isolate(engine, item->shared->ranks.items, item->shared->ranks.count);
+    return;
+  }
+  uint64_t *keys = memory_zeroed((size_t)engine->ranks, sizeof *keys);
+  for (int rank = 0; rank < engine->ranks; rank++) keys[rank] = (uintptr_t)item->each[rank];
+  regroup(engine, keys);
+  free(keys);
+  for (int rank = 0; rank < engine->ranks; rank++)
+    isolate(engine, item->each[rank]->ranks.items, item->each[rank]->ranks.count);
+}
+
+typedef struct {
+  Lane *before;
+  Place failed;
+} Attempt;
+
+typedef struct {
+  Engine *engine;
+  size_t end;
+  Attempt *attempts;
+} Batch;
+
+static void attempt_lane(void *context, size_t index) {
+  Batch *batch = context;
+  Lane *lane = batch->engine->lanes.items[index];
+  batch->attempts[index].before = lane_copy(lane);
+  batch->attempts[index].failed = rounds_play(batch->engine, lane, batch->end, NOWHERE, NULL);
+}
+
+static bool is_earlier(Place a, Place b) {
+  return a.item != b.item ? a.item < b.item : a.marks < b.marks;
+}
+
+static const Observer *observer_of(const Engine *engine, size_t lane) {
+  const Observer *observer = engine->settings.observer;
+  return observer && engine->lane_of_rank[observer->rank] == lane ? observer : NULL;
+}
+
+/* An observer sees only what has really happened, so its lane is always played again. */
+static void settle_lane(Batch *batch, size_t index, Place first_failure) {
+  Engine *engine = batch->engine;
+  Attempt *attempt = &batch->attempts[index];
+  const Observer *observer = observer_of(engine, index);
+  if (!observer && !is_earlier(first_failure, attempt->failed)) {
+    lane_delete(attempt->before);
+    return;
+  }
+  lane_delete(engine->lanes.items[index]);
+  engine->lanes.items[index] = attempt->before;
+  rounds_play(engine, attempt->before, batch->end, first_failure, observer);
+}
+
+bool ranks_play(Engine *engine, size_t end) {
+  size_t count = engine->lanes.count;
+  if (count == 1) {
+    Lane *lane = engine->lanes.items[0];
+    return rounds_play(engine, lane, end, NOWHERE, observer_of(engine, 0)).item >= end;
+  }
+  Batch batch = {engine, end, memory_zeroed(count, sizeof *batch.attempts)};
+  bool worth_threads = (end - engine->played) * count >= ITEMS_WORTH_THREADS;
+  parallel_for(count, worth_threads ? GREATER(engine->settings.threads, 1) : 1, attempt_lane, &batch);
+  Place first_failure = NOWHERE;
+  for (size_t i = 0; i < count; i++)
+    if (is_earlier(batch.attempts[i].failed, first_failure))
+      first_failure = batch.attempts[i].failed;
+  for (size_t i = 0; i < count; i++) settle_lane(&batch, i, first_failure);
+  free(batch.attempts);
+  return first_failure.item >= end;
+}

@@ -1,0 +1,36 @@
+#include "engine/result.h"
+
+const char *cause_key(Cause cause) {
+  static const char *const KEYS[] = {
+      [CAUSE_TOO_BIG] = "too_big",
+      [CAUSE_LONGER_BATCH] = "longer_batch",
+      [CAUSE_LATE_OPTIMIZER_STATE] = "late_optimizer_state",
+      [CAUSE_GROWTH] = "growth",
+      [CAUSE_FRAGMENTATION] = "fragmentation",
+      [CAUSE_OTHER_STREAM] = "other_stream",
+  };
+  return KEYS[cause];
+}
+
+const RankResult *result_worst_rank(const Result *result) {
+  if (result->oom) return result_rank(result, result->oom->rank);
+  const RankResult *worst = result->distinct.items;
+  for (size_t i = 1; i < result->distinct.count; i++)
+    if (result->distinct.items[i].stats.peak_reserved > worst->stats.peak_reserved)
+      worst = &result->distinct.items[i];
+  return worst;
+}
+
+void result_delete(Result *result) {
+  if (!result) return;
+  for (size_t i = 0; i < result->distinct.count; i++) {
+    free(result->distinct.items[i].failure);
+    free(result->distinct.items[i].history.spans.items);
+  }
+  free(result->distinct.items);
+  free(result->distinct_of_rank);
+  cJSON_Delete(result->about);
+  if (result->owned_sites) sites_free(result->owned_sites);
+  free(result->owned_sites);
+  free(result);
+}

@@ -1,0 +1,116 @@
+/* What a run found. Sizes are bytes of blocks, and steps count from 1. */
+#ifndef ENGINE_RESULT_H
+#define ENGINE_RESULT_H
+
+#include "base/json.h"
+#include "engine/history.h"
+#include "engine/tape.h"
+
+enum { MOST_LISTED = 8 };
+
+/* Live storages of one op and category, in one module or in that module of every layer. */
+typedef struct {
+  const char *module, *op;
+  Category category;
+  int64_t bytes, count;
+  int64_t first_step, last_step; /* in which they were made */
+  int64_t stranded;              /* as pins: the free bytes in the segments that they hold */
+} Group;
+
+/* The greatest first. */
+typedef struct {
+  Group items[MOST_LISTED];
+  size_t count;
+} Groups;
+
+/* What was alive at one moment. */
+typedef struct {
+  int64_t step, event; /* `event` counts the rank's events from 1 */
+  const char *phase;   /* "" when it has no name */
+  int64_t allocated, by_category[CATEGORY_COUNT];
+  Groups largest;
+} Census;
+
+typedef struct {
+  int64_t size;
+  Stream stream;
+  bool small;
+} Hole;
+
+/* Free blocks that can't go back to the device, because their segment is partly in use. */
+typedef struct {
+  int64_t bytes, count;
+  Hole largest[MOST_LISTED]; /* as many as there are */
+  Groups pins;               /* each segment is put down to its oldest storage */
+} Stranded;
+
+/* Memory that rounds leave behind, and more of it each time. */
+typedef struct {
+  int64_t bytes;     /* 0 when there is no growth */
+  int64_t per_round; /* a round is a step, or a batch of evaluation */
+  Groups sources;
+} Growth;
+
+typedef enum {
+  CAUSE_TOO_BIG,
+  CAUSE_LONGER_BATCH,
+  CAUSE_LATE_OPTIMIZER_STATE,
+  CAUSE_GROWTH,
+  CAUSE_FRAGMENTATION,
+  CAUSE_OTHER_STREAM,
+} Cause;
+
+/* As in JSON: "longer_batch". */
+const char *cause_key(Cause cause);
+
+typedef struct {
+  int rank;
+  Census alive;   /* with the step, the phase and the event that failed */
+  char batch[64]; /* its tape's label */
+  Event request;
+  int64_t tried; /* what the allocator asked the device for, as the message has it */
+  int64_t reserved, free;
+  char message[OOM_MESSAGE_SIZE];
+
+  Cause cause;
+  int64_t demand;  /* the most that the failing round would have allocated, given room */
+  bool fits_fresh; /* the round runs if an empty allocator is first given what was alive */
+  int64_t optimizer_state, optimizer_state_step; /* by the round's end; when it began to come */
+  Stranded stranded;
+  Growth growth;
+} Failure;
+
+typedef struct {
+  int rank; /* the first of the ranks that this describes */
+  AllocatorStats stats;
+  int64_t inactive_split; /* at the end */
+  Census peak;       /* of allocated */
+  Stranded stranded; /* at the end of a run that fits */
+  Failure *failure;  /* its first, or NULL */
+  History history;   /* only when the settings ask for it */
+} RankResult;
+
+typedef struct {
+  AllocatorConfig config;
+  int64_t steps; /* that were finished */
+  int rank_count;
+  ARRAY(RankResult) distinct; /* ranks with the same events share one, in the order of ranks */
+  uint32_t *distinct_of_rank;
+  const Failure *oom;                /* the first, and of those the lowest rank's; or NULL */
+  int64_t caught, first_caught_step; /* OOMs that the scenario caught */
+
+  /* From the scenario or the recording: name, options (as resolved), gpu, torch, alloc_conf and
+   * notes (the assumptions, as sentences). */
+  cJSON *about;
+  const Sites *sites;
+  Sites *owned_sites;
+} Result;
+
+static inline const RankResult *result_rank(const Result *result, int rank) {
+  return &result->distinct.items[result->distinct_of_rank[rank]];
+}
+/* The rank that failed, or else the one that reserved most. */
+const RankResult *result_worst_rank(const Result *result);
+void result_delete(Result *result);
+
+#endif

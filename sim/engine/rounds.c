@@ -1,0 +1,179 @@
+/* Takes one lane through the queue, round by round.
+ *
+ * The short cut here: a round that frees all it allocates, and needs nothing from the device,
+ * leaves the allocator as it found it. Until some other round changes the allocator, the same
+ * tapes would do the same again, so they are skipped. */
+#include "engine/diagnosis.h"
+#include "engine/internal.h"
+
+enum { MOST_IDLE_ROUNDS = 1 << 14 };
+
+typedef struct {
+  const Engine *engine;
+  Lane *lane;
+  const Observer *observer;
+  size_t end;
+  Place last;
+} Player;
+
+static void watch(const Player *player) {
+  const Observer *observer = player->observer;
+  Lane *lane = player->lane;
+  if (observer && observer->next_step &&
+      observer->next_step(observer->context, lane->step) != lane->step)
+    observer = NULL;
+  lane->observer = observer;
+  allocator_listen(lane->allocator, observer ? observer->decision : NULL,
+                   observer ? observer->context : NULL);
+}
+
+static void begin_round(Lane *lane) {
+  lane->in_round = true;
+  lane->round_start.clock = lane->clock;
+  lane->round_start.died.count = 0;
+  lane->stats_at_round_start = *lane->stats;
+  lane->round_peaks = (Peaks){lane->stats->allocated, lane->stats->reserved};
+  if (lane->observer && lane->observer->round_begins)
+    lane->observer->round_begins(lane->observer->context, lane);
+}
+
+static void end_step(const Engine *engine, Lane *lane) {
+  if (engine->settings.history) history_add(&lane->history, lane->step_peaks);
+  if (engine->measuring_cycle) ARRAY_PUSH(lane->cycle_steps, lane->step_peaks);
+  if (lane->observer && lane->observer->step_ends)
+    lane->observer->step_ends(lane->observer->context, lane);
+  lane->step_peaks = (Peaks){0, 0};
+  lane->step++;
+}
+
+static size_t first_of_round(const Engine *engine, size_t index) {
+  while (index > 0 && !engine->queue.items[index - 1].ends_round) index--;
+  return index;
+}
+
+static void end_round(const Engine *engine, Lane *lane, size_t index) {
+  for (size_t i = first_of_round(engine, index); i < index; i++) {
+    int64_t weight = item_tape(&engine->queue.items[i], lane->rank)->weight;
+    if (weight <= lane->heaviest) continue;
+    lane->heaviest = weight;
+    lane->heaviest_step = lane->step;
+  }
+  bool rose = lane->stats->allocated > lane->stats_at_round_start.allocated;
+  lane->rising_rounds = rose ? lane->rising_rounds + 1 : 0;
+  lane->step_peaks = peaks_join(lane->step_peaks, lane->round_peaks);
+  if (!lane->peak_phase) lane->peak_phase = "";
+  lane->in_round = false;
+  lane->round++;
+  if (engine->queue.items[index].ends_step) end_step(engine, lane);
+}
+
+/* Names the tapes of the round that starts here, and finds its end; 0 when it can't be skipped. */
+static uint64_t round_key(const Player *player, size_t first, size_t *end) {
+  const Lane *lane = player->lane;
+  if (!allocator_is_memoryless(lane->allocator)) return 0;
+  uint64_t key = 1;
+  for (*end = first; *end < LESSER(player->end, player->last.item); ++*end) {
+    const Item *item = &player->engine->queue.items[*end];
+    if (item->ends_round) return key;
+    uint32_t id = item_tape(item, lane->rank)->id;
+    if (!id) break;
+    key = hash_mix(key) + id;
+  }
+  return 0;
+}
+
+static bool skip_if_idle(Lane *lane, uint64_t key) {
+  uint32_t index;
+  if (lane->observer || !map_get(&lane->idle_by_key, key, &index)) return false;
+  lane->clock += lane->idle.items[index].events;
+  lane->round_peaks = lane->idle.items[index].peaks;
+  return true;
+}
+
+static bool was_idle(const Lane *lane) {
+  const AllocatorStats *before = &lane->stats_at_round_start, *now = lane->stats;
+  return !lane->round_start.died.count && now->allocated == before->allocated &&
+         now->device_allocations == before->device_allocations &&
+         now->device_frees == before->device_frees && now->retries == before->retries &&
+         allocator_is_memoryless(lane->allocator);
+}
+
+static void learn_from_round(Lane *lane, uint64_t key) {
+  if (!key || !was_idle(lane)) {
+    if (lane->idle.count) map_free(&lane->idle_by_key);
+    lane->idle.count = 0;
+  } else if (lane->idle.count < MOST_IDLE_ROUNDS) {
+    map_put(&lane->idle_by_key, key, (uint32_t)lane->idle.count);
+    ARRAY_PUSH(lane->idle, (IdleRound){lane->clock - lane->round_start.clock, lane->round_peaks});
+  }
+}
+
+static size_t marks_before(const Tape *tape, const Event *event) {
+  size_t marks = 0;
+  for (const Event *earlier = tape->events.items; earlier < event; earlier++)
+    marks += earlier->kind == EVENT_MARK;
+  return marks;
+}
+
+/* Where a phase ends. A tape's moves come last, and aren't part of any. */
+static const Event *end_of_phase(const Tape *tape, size_t marks) {
+  const Event *event = tape->events.items, *end = event + tape->events.count;
+  for (; event < end && event->kind != EVENT_MOVE; event++)
+    if (event->kind == EVENT_MARK && marks-- == 0) return event + 1;
+  return event;
+}
+
+static void note_failure(const Player *player, size_t index, const Event *request) {
+  const Engine *engine = player->engine;
+  Lane *lane = player->lane;
+  if (lane->failure || engine->catching) return;
+  Tapes round = {0};
+  for (size_t i = first_of_round(engine, index);
+       i < engine->queue.count && !engine->queue.items[i].ends_round; i++)
+    ARRAY_PUSH(round, item_tape(&engine->queue.items[i], lane->rank));
+  const Tape *tape = item_tape(&engine->queue.items[index], lane->rank);
+  lane->failure = diagnose(lane, &round, tape, request);
+  lane->failure_order = engine->items_dropped + (int64_t)index;
+  if (!lane->peak_phase) lane->peak_phase = lane->failure->alive.phase;
+  free(round.items);
+}
+
+static Place play_item(const Player *player, size_t index) {
+  const Tape *tape = item_tape(&player->engine->queue.items[index], player->lane->rank);
+  if (!tape->events.count) return NOWHERE;
+  const Event *event = tape->events.items, *end = event + tape->events.count;
+  if (index == player->last.item) end = end_of_phase(tape, player->last.marks);
+  lane_reserve_slots(player->lane, tape->slot_count);
+  for (; (event = lane_play(player->lane, event, end)) != end; event++) {
+    note_failure(player, index, event);
+    if (event->kind != EVENT_ATTEMPT && !player->engine->settings.keeps_going)
+      return (Place){index, marks_before(tape, event)};
+  }
+  return NOWHERE;
+}
+
+Place rounds_play(const Engine *engine, Lane *lane, size_t end, Place last,
+                  const Observer *observer) {
+  Player player = {engine, lane, observer, end, last};
+  uint64_t key = 0;
+  watch(&player);
+  for (size_t index = engine->played; index < end && index <= last.item; index++) {
+    bool skipped = false;
+    if (!lane->in_round) {
+      size_t round_end;
+      if (observer) watch(&player);
+      begin_round(lane);
+      key = round_key(&player, index, &round_end);
+      skipped = key && skip_if_idle(lane, key);
+      if (skipped) index = round_end;
+    }
+    if (engine->queue.items[index].ends_round) {
+      if (!skipped) learn_from_round(lane, key);
+      end_round(engine, lane, index);
+      continue;
+    }
+    Place failed = play_item(&player, index);
+    if (failed.item == index) return failed;
+  }
+  return NOWHERE;
+}

@@ -1,0 +1,60 @@
+/* What a trace or a snapshot becomes: tapes, and beside them what PyTorch was seen to do. */
+#ifndef FORMATS_RECORDING_H
+#define FORMATS_RECORDING_H
+
+#include "engine/engine.h"
+
+/* A figure that the file doesn't give. */
+#define NOT_SEEN INT64_MIN
+
+typedef struct {
+  int64_t address, block, reserved;
+  uint32_t oom;   /* the message's number in `messages`, or 0 */
+  uint32_t place; /* its line in a trace */
+} SeenRequest;
+
+typedef enum {
+  COUNTER_ALLOCATED,
+  COUNTER_RESERVED,
+  COUNTER_ACTIVE,
+  COUNTER_INACTIVE_SPLIT,
+  COUNTER_PEAK_ALLOCATED,
+  COUNTER_PEAK_RESERVED,
+  COUNTER_RETRIES,
+  COUNTER_COUNT
+} Counter;
+
+extern const char *const COUNTER_KEYS[COUNTER_COUNT];
+void counters_from_stats(const AllocatorStats *stats, int64_t inactive_split, int64_t *counters);
+void counters_read(const Allocator *allocator, int64_t *counters);
+
+typedef struct {
+  int64_t counters[COUNTER_COUNT];
+  uint32_t place;
+} SeenMark;
+
+typedef struct {
+  Tape *tape;
+  bool ends_step;
+} RecordedRound;
+
+typedef struct {
+  cJSON *options; /* the device as recorded, by the names of the options */
+  cJSON *notes;   /* sentences on what the file leaves open */
+  int ranks;
+  Sites sites;
+  ARRAY(RecordedRound) rounds;
+
+  /* One for each such event, in the order of the tapes. */
+  ARRAY(SeenRequest) seen_requests;
+  ARRAY(SeenMark) seen_marks;
+  Names messages;
+} Recording;
+
+Recording *recording_new(void);
+void recording_delete(Recording *recording);
+void recording_note(Recording *recording, const char *sentence);
+Result *recording_play(const Recording *recording, const AllocatorConfig *config,
+                       const EngineSettings *settings);
+
+#endif

@@ -1,0 +1,153 @@
+/* Writes a run as a trace. `seen` holds what the simulator did, so that --check can hold a later
+ * release to it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/trace.h"
+
+static void end_line(TraceWriter *writer) {
+  text_add(&writer->line, "}\n");
+  fwrite(writer->line.data, 1, writer->line.size, writer->stream);
+  writer->line.size = 0;
+}
+
+static void add_string(Text *line, const char *key, const char *value) {
+  text_printf(line, ",\"%s\":", key);
+  json_write_string(line, value);
+}
+
+static void write_header(TraceWriter *writer) {
+  const AllocatorConfig *config = &writer->result->config;
+  const char *settings = json_string(writer->result->about, "alloc_conf");
+  Text *line = &writer->line;
+  text_printf(line, "{\"trace\":%d,\"torch\":\"%d.%d\",\"capacity\":%" PRId64 ",\"outside\":%" PRId64,
+              TRACE_VERSION, config->release_number / 100, config->release_number % 100,
+              config->capacity, config->outside);
+  add_string(line, "alloc_conf", settings ? settings : "");
+  add_string(line, "addresses", config->addresses == ADDRESSES_UP ? "up" : "down");
+  if (config->memory_fraction > 0) {
+    text_add(line, ",\"memory_fraction\":");
+    json_write(line, json_member(writer->result->about, "memory_fraction"), false);
+  }
+  add_string(line, "writer", "oomsim");
+  end_line(writer);
+}
+
+static void add_outcome(Text *line, const Lane *lane, const Event *request, BlockId block) {
+  if (block) {
+    BlockView view = allocator_block(lane->allocator, block);
+    text_printf(line, ",\"seen\":{\"address\":%" PRId64 ",\"block\":%" PRId64 ",\"reserved\":%" PRId64,
+                view.address, view.size, lane->stats->reserved);
+  } else {
+    char message[OOM_MESSAGE_SIZE];
+    allocator_oom_message(lane->allocator, request->size, lane->rank, message);
+    text_add(line, ",\"seen\":{\"oom\":");
+    json_write_string(line, message);
+  }
+  text_add(line, "}");
+}
+
+static void start_request(TraceWriter *writer, const Lane *lane, const Event *request, BlockId block) {
+  Site site = sites_get(lane->sites, request->site);
+  while (writer->ids.count <= block) ARRAY_PUSH(writer->ids, 0);
+  writer->ids.items[block] = ++writer->requests;
+  text_printf(&writer->line, "{\"op\":\"alloc\",\"id\":%" PRId64 ",\"size\":%" PRId64 ",\"stream\":%d",
+              writer->requests, request->size, request->stream);
+  add_string(&writer->line, "label", site.op);
+  if (*site.module) add_string(&writer->line, "module", site.module);
+  add_string(&writer->line, "category", category_key(request->category));
+}
+
+static void write_mark(TraceWriter *writer, const char *name, const char *phase) {
+  text_add(&writer->line, "{\"op\":\"mark\"");
+  add_string(&writer->line, "name", name);
+  if (phase) add_string(&writer->line, "phase", phase);
+  for (int i = 0; i < COUNTER_COUNT && !writer->starts_midway; i++)
+    text_printf(&writer->line, "%s\"%s\":%" PRId64, i ? "," : ",\"seen\":{", COUNTER_KEYS[i],
+                writer->counters[i]);
+  if (!writer->starts_midway) text_add(&writer->line, "}");
+  end_line(writer);
+  writer->step_is_marked |= starts_with(name, "step ");
+}
+
+/* A '#' in the name counts: the steps after "step ", and otherwise the marks of this name. */
+static void write_numbered_mark(TraceWriter *writer, const Lane *lane, uint32_t site) {
+  const char *pattern = sites_get(lane->sites, site).module, *hash = strchr(pattern, '#');
+  uint32_t count = 0;
+  map_get(&writer->marks_by_site, site, &count);
+  map_put(&writer->marks_by_site, site, ++count);
+  Text name = {0};
+  if (hash)
+    text_printf(&name, "%.*s%" PRId64 "%s", (int)(hash - pattern), pattern,
+                starts_with(pattern, "step ") ? lane->step : count, hash + 1);
+  write_mark(writer, hash ? name.data : pattern, NULL);
+  text_free(&name);
+}
+
+static void write_event(void *context, const Lane *lane, const Event *event, BlockId block) {
+  TraceWriter *writer = context;
+  Text *line = &writer->line;
+  if (event->kind == EVENT_MARK) {
+    counters_read(lane->allocator, writer->counters);
+    write_numbered_mark(writer, lane, event->site);
+    return;
+  }
+  if (event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT) {
+    start_request(writer, lane, event, block);
+    if (!writer->starts_midway) add_outcome(line, lane, event, block);
+  } else if (event->kind == EVENT_FREE && block) {
+    text_printf(line, "{\"op\":\"free\",\"id\":%" PRId64, writer->ids.items[block]);
+  } else if (event->kind == EVENT_RECORD_STREAM && block) {
+    text_printf(line, "{\"op\":\"record_stream\",\"id\":%" PRId64 ",\"stream\":%d",
+                writer->ids.items[block], event->stream);
+  } else if (event->kind == EVENT_SYNC) {
+    text_printf(line, "{\"op\":\"sync\",\"stream\":%d", event->stream);
+  } else if (event->kind == EVENT_EMPTY_CACHE) {
+    text_add(line, "{\"op\":\"empty_cache\"");
+  }
+  if (line->size) end_line(writer);
+}
+
+typedef struct {
+  TraceWriter *writer;
+  const Lane *lane;
+} Start;
+
+static void write_starting_block(void *context, const BlockView *block) {
+  Start *start = context;
+  start->writer->starts_midway = true;
+  if (block->state != BLOCK_ALLOCATED) return;
+  start_request(start->writer, start->lane, &lane_tenant(start->lane, block->id)->made, block->id);
+  end_line(start->writer);
+}
+
+/* A trace starts from nothing, so what a snapshot starts with is allocated first. */
+static void begin_round(void *context, const Lane *lane) {
+  TraceWriter *writer = context;
+  if (!writer->started) allocator_walk(lane->allocator, write_starting_block, &(Start){writer, lane});
+  writer->started = true;
+}
+
+static void end_step(void *context, const Lane *lane) {
+  TraceWriter *writer = context;
+  char name[32];
+  snprintf(name, sizeof name, "step %" PRId64, lane->step);
+  counters_read(lane->allocator, writer->counters);
+  if (!writer->step_is_marked) write_mark(writer, name, NULL);
+  writer->step_is_marked = false;
+}
+
+Observer trace_begin(TraceWriter *writer, FILE *stream, const Result *result) {
+  *writer = (TraceWriter){.stream = stream, .result = result};
+  write_header(writer);
+  return (Observer){writer, .round_begins = begin_round, .step_ends = end_step, .after = write_event};
+}
+
+void trace_end(TraceWriter *writer) {
+  const RankResult *rank = result_rank(writer->result, 0);
+  counters_from_stats(&rank->stats, rank->inactive_split, writer->counters);
+  write_mark(writer, "end", rank->failure ? rank->failure->alive.phase : NULL);
+  text_free(&writer->line);
+  free(writer->ids.items);
+  map_free(&writer->marks_by_site);
+}

@@ -1,0 +1,181 @@
+/* The functions of the module "host" that read: modules, data files, and what users type.
+ * Each gives nil and the cause when it fails. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/embedded.h"
+#include "base/size.h"
+#include "formats/input.h"
+#include "script/host.h"
+#include "script/values.h"
+
+#define LARGEST_TEXT (64 * MIB)
+
+static int fail(lua_State *lua, const char *cause) {
+  lua_pushnil(lua);
+  lua_pushstring(lua, cause);
+  return 2;
+}
+
+static const EmbeddedFile *find_module(lua_State *lua, const char *name) {
+  const char *path = luaL_gsub(lua, name, ".", "/");
+  const char *folder = starts_with(path, "scenarios/") ? "" : "models/";
+  const EmbeddedFile *file = embedded_find(lua_pushfstring(lua, "%s%s.lua", folder, path));
+  return file ? file : embedded_find(lua_pushfstring(lua, "%s%s/init.lua", folder, path));
+}
+
+/* host.module(name) compiles "torch.nn" from models/, or "scenarios.train". */
+static int host_module(lua_State *lua) {
+  const EmbeddedFile *file = find_module(lua, luaL_checkstring(lua, 1));
+  if (!file) return fail(lua, "there is no such module");
+  const char *name = lua_pushfstring(lua, "=%s", file->path);
+  return luaL_loadbufferx(lua, file->data, file->size, name, "t") == LUA_OK ? 1 : lua_error(lua);
+}
+
+/* host.compile(text, name, environment) takes source only, never bytecode. */
+static int host_compile(lua_State *lua) {
+  size_t size;
+  const char *text = luaL_checklstring(lua, 1, &size), *name = luaL_checkstring(lua, 2);
+  luaL_checktype(lua, 3, LUA_TTABLE);
+  if (luaL_loadbufferx(lua, text, size, name, "t") != LUA_OK) return fail(lua, lua_tostring(lua, -1));
+  lua_pushvalue(lua, 3);
+  lua_setupvalue(lua, -2, 1);
+  return 1;
+}
+
+/* host.scenario() gives the text, the name, and whether it is built in. */
+static int host_scenario(lua_State *lua) {
+  const Scenario *scenario = host_of(lua)->scenario;
+  if (!scenario) return fail(lua, "there is no scenario");
+  lua_pushlstring(lua, text_string(&scenario->text), scenario->text.size);
+  lua_pushstring(lua, scenario->name);
+  lua_pushboolean(lua, scenario->built_in);
+  return 3;
+}
+
+/* host.kind(path) gives "file", "folder" or nil. */
+static int host_kind(lua_State *lua) {
+  struct stat status;
+  if (stat(luaL_checkstring(lua, 1), &status) != 0) return fail(lua, "there is no such file");
+  lua_pushstring(lua, S_ISDIR(status.st_mode) ? "folder" : "file");
+  return 1;
+}
+
+/* host.read(path) gives a text file as UTF-8. */
+static int host_read(lua_State *lua) {
+  Host *host = host_of(lua);
+  Error error;
+  text_free(&host->text);
+  if (!input_read_text(luaL_checkstring(lua, 1), LARGEST_TEXT, &host->text, &error))
+    return fail(lua, error.message);
+  lua_pushlstring(lua, text_string(&host->text), host->text.size);
+  return 1;
+}
+
+/* host.decode(json). In an object, a key whose value is null is left out; the second result lists
+ * those of the outermost one. */
+static int host_decode(lua_State *lua) {
+  size_t size;
+  const char *text = luaL_checklstring(lua, 1, &size);
+  Error error;
+  const cJSON *json = host_hold_json(host_of(lua), json_parse(text, size, 1, &error));
+  if (!json) return fail(lua, error.message);
+  values_push(lua, json);
+  lua_newtable(lua);
+  for (const cJSON *child = json->child; child; child = child->next) {
+    if (!child->string || !cJSON_IsNull(child)) continue;
+    lua_pushstring(lua, child->string);
+    lua_rawseti(lua, -2, (lua_Integer)lua_rawlen(lua, -2) + 1);
+  }
+  return 2;
+}
+
+static const Lengths *find_lengths(Scenario *scenario, const char *key, const char *const *words,
+                                   Error *error) {
+  for (size_t i = 0; i < scenario->lengths.count; i++)
+    if (strcmp(scenario->lengths.items[i]->key, key) == 0) return &scenario->lengths.items[i]->lengths;
+  KnownLengths known = {0};
+  if (!lengths_read(words[0], words[1], words[2], &known.lengths, error)) return NULL;
+  known.key = memory_copy_string(key);
+  ARRAY_PUSH(scenario->lengths, memory_copy(&known, 1, sizeof known));
+  return &scenario->lengths.items[scenario->lengths.count - 1]->lengths;
+}
+
+static void push_numbers(lua_State *lua, const int32_t *numbers, size_t count) {
+  lua_createtable(lua, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_pushinteger(lua, numbers[i]);
+    lua_rawseti(lua, -2, (lua_Integer)i + 1);
+  }
+}
+
+/* host.lengths(path, column, target column) gives the sources and the targets, which may be none. */
+static int host_lengths(lua_State *lua) {
+  Scenario *scenario = host_of(lua)->scenario;
+  const char *words[] = {luaL_checkstring(lua, 1), luaL_optstring(lua, 2, NULL),
+                         luaL_optstring(lua, 3, NULL)};
+  const char *key = lua_pushfstring(lua, "%s\n%s\n%s", words[0], words[1], words[2]);
+  if (!scenario) return fail(lua, "there is no scenario");
+  Error error;
+  pthread_mutex_lock(&scenario->lock);
+  const Lengths *lengths = find_lengths(scenario, key, words, &error);
+  pthread_mutex_unlock(&scenario->lock);
+  if (!lengths) return fail(lua, error.message);
+  push_numbers(lua, lengths->source.items, lengths->source.count);
+  push_numbers(lua, lengths->target.items, lengths->target.count);
+  return 2;
+}
+
+/* host.size("2 GiB") */
+static int host_size(lua_State *lua) {
+  int64_t bytes;
+  Error error;
+  if (!size_parse(luaL_checkstring(lua, 1), &bytes, &error)) return fail(lua, error.message);
+  lua_pushinteger(lua, bytes);
+  return 1;
+}
+
+static int host_size_text(lua_State *lua) {
+  lua_pushstring(lua, size_text(luaL_checkinteger(lua, 1)).text);
+  return 1;
+}
+
+/* host.nearest(word, candidates) gives the one that the word may be a misspelling of. */
+static int host_nearest(lua_State *lua) {
+  const char *word = luaL_checkstring(lua, 1);
+  luaL_checktype(lua, 2, LUA_TTABLE);
+  size_t count = lua_rawlen(lua, 2);
+  const char **candidates = lua_newuserdatauv(lua, count * sizeof(char *), 0);
+  for (size_t i = 0; i < count; i++) {
+    bool is_string = lua_rawgeti(lua, 2, (lua_Integer)i + 1) == LUA_TSTRING;
+    candidates[i] = is_string ? lua_tostring(lua, -1) : "";
+    lua_pop(lua, 1);
+  }
+  lua_pushstring(lua, nearest_word(word, candidates, count));
+  return 1;
+}
+
+/* host.log(text) writes a line to standard error, which leaves --json output whole. */
+static int host_log(lua_State *lua) {
+  Text line = {0};
+  text_add_printable(&line, luaL_checkstring(lua, 1));
+  fprintf(stderr, "%s\n", text_string(&line));
+  text_free(&line);
+  return 0;
+}
+
+const luaL_Reg HOST_FILE_FUNCTIONS[] = {
+    {"module", host_module},
+    {"compile", host_compile},
+    {"scenario", host_scenario},
+    {"kind", host_kind},
+    {"read", host_read},
+    {"decode", host_decode},
+    {"lengths", host_lengths},
+    {"size", host_size},
+    {"size_text", host_size_text},
+    {"nearest", host_nearest},
+    {"log", host_log},
+    {NULL, NULL},
+};

@@ -1,0 +1,197 @@
+/* Sets up a Lua state that has no way to files, programs or bytecode, and calls into it under
+ * protection. models/sandbox.lua narrows it further for the scenario itself. */
+#include <lualib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "script/host.h"
+#include "script/values.h"
+
+typedef struct {
+  const char *module, *function;
+  const cJSON *request;
+  cJSON *answer;
+} Call;
+
+cJSON *host_hold_json(Host *host, cJSON *json) {
+  cJSON_Delete(host->json);
+  return host->json = json;
+}
+
+/* require(name), for the project's own modules. host.module finds and compiles one. */
+static int require_module(lua_State *lua) {
+  const char *name = luaL_checkstring(lua, 1);
+  lua_settop(lua, 1);
+  luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(lua, 2, name) != LUA_TNIL) return 1;
+  lua_getfield(lua, 2, "host");
+  lua_getfield(lua, -1, "module");
+  lua_pushvalue(lua, 1);
+  lua_call(lua, 1, 1);
+  if (lua_isnil(lua, -1)) {
+    lua_pushfstring(lua, "there is no module '%s'", name);
+    return lua_error(lua);
+  }
+  lua_call(lua, 0, 1);
+  lua_pushvalue(lua, -1);
+  lua_setfield(lua, 2, name);
+  return 1;
+}
+
+static int open_host(lua_State *lua) {
+  lua_newtable(lua);
+  luaL_setfuncs(lua, HOST_ENGINE_FUNCTIONS, 0);
+  luaL_setfuncs(lua, HOST_FILE_FUNCTIONS, 0);
+  return 1;
+}
+
+static void open_libraries(lua_State *lua) {
+  static const luaL_Reg LIBRARIES[] = {{LUA_GNAME, luaopen_base},      {"table", luaopen_table},
+                                       {"string", luaopen_string},     {"math", luaopen_math},
+                                       {"utf8", luaopen_utf8}};
+  static const char *const REMOVED[] = {"dofile", "loadfile", "load", "print", "warn"};
+  for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
+    luaL_requiref(lua, LIBRARIES[i].name, LIBRARIES[i].func, true);
+  luaL_requiref(lua, "host", open_host, false);
+  for (size_t i = 0; i < COUNT_OF(REMOVED); i++) {
+    lua_pushnil(lua);
+    lua_setglobal(lua, REMOVED[i]);
+  }
+  lua_register(lua, "require", require_module);
+}
+
+static int call_function(lua_State *lua) {
+  Call *call = lua_touserdata(lua, 1);
+  open_libraries(lua);
+  lua_pushcfunction(lua, require_module);
+  lua_pushstring(lua, call->module);
+  lua_call(lua, 1, 1);
+  lua_getfield(lua, -1, call->function);
+  values_push(lua, call->request);
+  lua_call(lua, 1, 1);
+  call->answer = values_to_json(lua, -1);
+  return 0;
+}
+
+/* The user's files are compiled under a name that starts with '@', and the project's with '='. */
+static bool find_user_frame(lua_State *lua, lua_Debug *frame) {
+  enum { DEEPEST_SEARCH = 1000 };
+  for (int level = 1; level < DEEPEST_SEARCH && lua_getstack(lua, level, frame); level++)
+    if (lua_getinfo(lua, "Sl", frame) && frame->source[0] == '@') return true;
+  return false;
+}
+
+/* An error raised in the library is given the line of the scenario that led to it. */
+static int add_place(lua_State *lua) {
+  const char *message = lua_tostring(lua, 1);
+  if (!message) message = lua_pushfstring(lua, "raised an error of type %s", luaL_typename(lua, 1));
+  lua_Debug frame;
+  if (!find_user_frame(lua, &frame)) return 1;
+  size_t length = strlen(frame.short_src);
+  if (strncmp(message, frame.short_src, length) == 0 && message[length] == ':')
+    lua_pushfstring(lua, "%s%s", frame.source + 1, message + length);
+  else
+    lua_pushfstring(lua, "%s:%d: %s", frame.source + 1, frame.currentline, message);
+  return 1;
+}
+
+static void stop_for_time(lua_State *lua, lua_Debug *frame) {
+  (void)frame;
+  lua_pushfstring(lua, TIME_LIMIT_MESSAGE, (int)host_of(lua)->settings.seconds);
+  lua_error(lua);
+}
+
+static const char *scenario_name(const Host *host) {
+  return host->scenario ? host->scenario->name : "the script";
+}
+
+static bool describe_failure(const Host *host, lua_State *lua, int status, Error *error) {
+  if (status == LUA_ERRMEM || !lua)
+    return FAIL(error, "%s: stopped at the limit of %s of memory; --memory-limit raises it",
+                scenario_name(host), size_text(host->settings.memory).text);
+  const char *message = lua_type(lua, -1) == LUA_TSTRING ? lua_tostring(lua, -1) : "it failed";
+  return FAIL(error, "%s", message);
+}
+
+static int call_watched(Host *host, lua_State *lua, Call *call) {
+  *(Host **)lua_getextraspace(lua) = host;
+  host->watchdog = (Watchdog){lua, stop_for_time, scenario_name(host), .seconds = host->settings.seconds};
+  watchdog_start(&host->watchdog);
+  lua_pushcfunction(lua, add_place);
+  lua_pushcfunction(lua, call_function);
+  lua_pushlightuserdata(lua, call);
+  int status = lua_pcall(lua, 1, 0, 1);
+  watchdog_stop(&host->watchdog);
+  return status;
+}
+
+static void on_progress(void *context, int64_t finished, int64_t planned) {
+  Host *host = context;
+  const EngineSettings *callers = &host->callers_engine_settings;
+  if (finished <= planned) watchdog_feed(&host->watchdog);
+  if (callers->progress) callers->progress(callers->progress_context, finished, planned);
+}
+
+static void host_init(Host *host, Scenario *scenario, const RunSettings *settings) {
+  *host = (Host){scenario, *settings, .callers_engine_settings = settings->engine};
+  if (!settings->seconds) host->settings.seconds = DEFAULT_SCRIPT_SECONDS;
+  if (!settings->memory) host->settings.memory = DEFAULT_SCRIPT_MEMORY;
+  host->settings.engine.progress = on_progress;
+  host->settings.engine.progress_context = host;
+  host->heap.limit = (size_t)host->settings.memory;
+  host->sites = memory_zeroed(1, sizeof *host->sites);
+}
+
+static void host_release(Host *host) {
+  heap_release_all(&host->heap);
+  engine_delete(host->engine);
+  if (host->sites) sites_free(host->sites);
+  free(host->sites);
+  cJSON_Delete(host->about);
+  cJSON_Delete(host->json);
+  tape_delete(host->draft);
+  text_free(&host->text);
+  free(host->round_tapes.items);
+  free(host->scratch.items);
+}
+
+/* An OOM leaves the script by an error too. A fault that comes after one is never reached. */
+static bool host_call(Host *host, Call *call, Error *error) {
+  lua_State *lua = lua_newstate(heap_resize, &host->heap);
+  int status = lua ? call_watched(host, lua, call) : LUA_ERRMEM;
+  if (status == LUA_OK) return true;
+  if (host->engine) engine_flush(host->engine);
+  if (host->engine && engine_has_ended(host->engine)) return true;
+  return describe_failure(host, lua, status, error);
+}
+
+cJSON *script_call(const char *module, const char *function, Scenario *scenario,
+                   const cJSON *request, const RunSettings *settings, Error *error) {
+  Host host;
+  host_init(&host, scenario, settings);
+  Call call = {module, function, request, NULL};
+  if (host_call(&host, &call, error) && !call.answer)
+    error_format(error, "%s: it allocates outside its run function", scenario_name(&host));
+  host_release(&host);
+  return call.answer;
+}
+
+Result *script_run(Scenario *scenario, const cJSON *words, const RunSettings *settings,
+                   Error *error) {
+  Host host;
+  host_init(&host, scenario, settings);
+  Call call = {"scenario", "run", words, NULL};
+  Result *result = NULL;
+  if (host_call(&host, &call, error) &&
+      (host.engine || FAIL(error, "%s: it never started", scenario->name))) {
+    result = engine_finish(host.engine);
+    result->about = host.about;
+    result->owned_sites = host.sites;
+    host.engine = NULL;
+    host.about = NULL;
+    host.sites = NULL;
+  }
+  cJSON_Delete(call.answer);
+  host_release(&host);
+  return result;
+}

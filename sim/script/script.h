@@ -1,0 +1,50 @@
+/* The one doorway to Lua. Each call gets a Lua state of its own, so calls may run on any thread. */
+#ifndef SCRIPT_SCRIPT_H
+#define SCRIPT_SCRIPT_H
+
+#include <pthread.h>
+
+#include "engine/engine.h"
+#include "formats/lengths.h"
+
+typedef struct {
+  char *key;
+  Lengths lengths;
+} KnownLengths;
+
+typedef struct {
+  char *name; /* as errors give it */
+  Text text;
+  bool built_in;
+  /* A file of lengths is read once, however often the scenario runs; it may be a pipe. */
+  pthread_mutex_t lock;
+  ARRAY(KnownLengths *) lengths;
+} Scenario;
+
+/* Takes over the text. */
+Scenario *scenario_new(const char *name, Text *text, bool built_in);
+void scenario_delete(Scenario *scenario);
+
+enum { DEFAULT_SCRIPT_SECONDS = 10 };
+#define DEFAULT_SCRIPT_MEMORY ((int64_t)1 << 30)
+
+/* {0} has the default limits. */
+typedef struct {
+  EngineSettings engine;
+  int64_t seconds; /* of processor time without finishing a planned step */
+  int64_t memory;  /* for Lua and the engine together */
+} RunSettings;
+
+/* Calls require(module)[function](request) in models/, and returns its answer as JSON. The scenario
+ * and the request may be NULL. */
+cJSON *script_call(const char *module, const char *function, Scenario *scenario,
+                   const cJSON *request, const RunSettings *settings, Error *error);
+
+/* Runs a scenario with a JSON array of option words. */
+Result *script_run(Scenario *scenario, const cJSON *words, const RunSettings *settings,
+                   Error *error);
+
+/* Reads the device that models/options.lua describes in a result's `about`. */
+bool script_read_config(const cJSON *about, AllocatorConfig *config, Error *error);
+
+#endif

@@ -1,0 +1,125 @@
+#include "views/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "views/verdict.h"
+
+enum { WIDTH = 100, GROUPS_SHOWN = 3, RANKS_SHOWN = 4 };
+
+void summary_add_paragraph(Text *text, const char *indent, const char *paragraph) {
+  size_t column = 0;
+  for (const char *word = paragraph; *word; word += strspn(word, " ")) {
+    size_t length = strcspn(word, " ");
+    /* A size stays on one line with its unit. */
+    if (word[length] && word[length + 1] && starts_with(word + length + 2, "iB"))
+      length += 1 + strcspn(word + length + 1, " ");
+    if (column && column + 1 + length > WIDTH) column = 0, text_add(text, "\n");
+    text_add(text, column ? " " : indent);
+    column += (column ? 1 : strlen(indent)) + length;
+    text_append(text, word, length);
+    word += length;
+  }
+  text_add(text, "\n");
+}
+
+static void add_row(Text *text, const char *label, int64_t peak, const int64_t *at_oom) {
+  text_printf(text, "  %-17s%12s", label, peak ? size_text(peak).text : "-");
+  if (at_oom) text_printf(text, "%14s", *at_oom ? size_text(*at_oom).text : "-");
+  text_add(text, "\n");
+}
+
+static void add_categories(Text *text, const Result *result, const RankResult *rank) {
+  const Census *peak = &rank->peak, *oom = rank->failure ? &rank->failure->alive : NULL;
+  char title[32] = "";
+  if (result->distinct.count > 1) snprintf(title, sizeof title, "Rank %d", rank->rank);
+  text_printf(text, "\n%-19s%12s%s\n", title, "at the peak", oom ? "    at the OOM" : "");
+  for (Category category = 0; category < CATEGORY_COUNT; category++)
+    if (peak->by_category[category] || (oom && oom->by_category[category]))
+      add_row(text, category_label(category), peak->by_category[category],
+              oom ? &oom->by_category[category] : NULL);
+  add_row(text, "allocated", peak->allocated, oom ? &oom->allocated : NULL);
+  add_row(text, "reserved", rank->stats.peak_reserved, oom ? &rank->failure->reserved : NULL);
+}
+
+static void add_group(Text *text, const Group *group) {
+  text_printf(text, "  %10s  ", size_text(group->stranded ? group->stranded : group->bytes).text);
+  if (group->count > 1) text_printf(text, "%" PRId64 " x ", group->count);
+  verdict_add_site(text, group->module, group->op);
+  text_add(text, " (");
+  if (group->category != CATEGORY_UNKNOWN) text_printf(text, "%s, ", category_label(group->category));
+  if (group->first_step == group->last_step)
+    text_printf(text, "step %" PRId64 ")\n", group->first_step);
+  else
+    text_printf(text, "steps %" PRId64 " to %" PRId64 ")\n", group->first_step, group->last_step);
+}
+
+static void add_groups(Text *text, const char *title, const Groups *groups) {
+  if (groups->count) text_printf(text, "\n%s\n", title);
+  for (size_t i = 0; i < LESSER(groups->count, GROUPS_SHOWN); i++) add_group(text, &groups->items[i]);
+}
+
+static void add_culprits(Text *text, const Failure *failure) {
+  if (failure->cause == CAUSE_FRAGMENTATION || failure->cause == CAUSE_OTHER_STREAM)
+    add_groups(text, "Stranded memory, by the oldest tensor in its segment:", &failure->stranded.pins);
+  else if (failure->cause == CAUSE_GROWTH)
+    add_groups(text, "Left behind:", &failure->growth.sources);
+  else
+    add_groups(text, "Largest at the OOM:", &failure->alive.largest);
+}
+
+static void add_largest_at_peak(Text *text, const Census *peak) {
+  Text title = {0};
+  text_printf(&title, "Largest at the peak (step %" PRId64 "%s", peak->step, *peak->phase ? ", " : "");
+  text_add_printable(&title, peak->phase);
+  text_add(&title, "):");
+  add_groups(text, title.data, &peak->largest);
+  text_free(&title);
+}
+
+static void add_ranks(Text *text, const Result *result) {
+  if (result->distinct.count < 2) return;
+  text_add(text, "\nPeak reserved:");
+  for (size_t i = 0; i < LESSER(result->distinct.count, RANKS_SHOWN); i++) {
+    const RankResult *rank = &result->distinct.items[i];
+    text_printf(text, "%s %s on rank %d", i ? "," : "", size_text(rank->stats.peak_reserved).text, rank->rank);
+  }
+  text_add(text, result->distinct.count > RANKS_SHOWN ? ", ...\n" : ".\n");
+}
+
+void summary_add_notes(Text *text, const Result *result) {
+  Text notes = {0};
+  const cJSON *note;
+  cJSON_ArrayForEach(note, json_member(result->about, "notes")) {
+    if (!cJSON_IsString(note)) continue;
+    text_add(&notes, notes.size ? " " : "");
+    text_add_printable(&notes, note->valuestring);
+  }
+  if (notes.size) {
+    text_add(text, "\n");
+    summary_add_paragraph(text, "", notes.data);
+  }
+  text_free(&notes);
+}
+
+void summary_write(Text *text, const Result *result) {
+  const RankResult *rank = result_worst_rank(result);
+  verdict_add_headline(text, result);
+  text_add(text, "\n");
+  if (result->oom) {
+    Text reason = {0};
+    verdict_add_reason(&reason, result, result->oom);
+    text_printf(text, "\n%s\n\n", result->oom->message);
+    summary_add_paragraph(text, "", reason.data);
+    text_free(&reason);
+  }
+  add_categories(text, result, rank);
+  if (result->oom)
+    add_culprits(text, result->oom);
+  else
+    add_largest_at_peak(text, &rank->peak);
+  add_ranks(text, result);
+  summary_add_notes(text, result);
+}
