@@ -4,11 +4,18 @@
 #include <string.h>
 
 #include "commands/command.h"
+#include "commands/job.h"
 
 #define VERSION "1.0.0"
 
+extern const Command RUN_COMMAND;
+extern const Command REPLAY_COMMAND;
+extern const Command EXPLAIN_COMMAND;
+
 static const Command *const COMMANDS[] = {
-    &EXPLAIN_COMMAND,
+    &RUN_COMMAND,     /* run.c */
+    &REPLAY_COMMAND,  /* replay.c */
+    &EXPLAIN_COMMAND, /* explain.c */
     NULL,
 };
 
@@ -32,12 +39,11 @@ static Status print_help(const Command *command, Arguments *arguments, Error *er
   for (const Flag *const *table = command->flags; *table; table++)
     for (const Flag *flag = *table; flag->name; flag++) flag_add_help(&text, flag);
   flag_add_help(&text, &HELP_FLAG);
-  (void)arguments;
-  (void)error;
+  bool described = !command->takes_scenario || job_add_help(&text, arguments, error);
   text_printf(&text, "\nExamples:\n%s", command->examples);
-  fputs(text.data, stdout);
+  if (described) fputs(text.data, stdout);
   text_free(&text);
-  return STATUS_DONE;
+  return described ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 
 static bool is_help(const char *word) {

@@ -14,7 +14,7 @@ static const Flag *find_flag(const Flag *const *tables, const char *word) {
 
 bool arguments_parse(Arguments *arguments, int count, char **words, const Flag *const *tables,
                      Error *error) {
-  *arguments = (Arguments){0};
+  *arguments = (Arguments){.tables = tables};
   for (int i = 0; i < count; i++) ARRAY_PUSH(arguments->all, words[i]);
   for (int i = 1; i < count; i++) {
     const Flag *flag = find_flag(tables, words[i]);

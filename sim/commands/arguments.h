@@ -23,6 +23,7 @@ typedef struct {
   ARRAY(GivenFlag) given; /* the command's own flags, in order */
   Words rest;             /* every other word, in order */
   Words all;              /* the whole command line after the program's name */
+  const Flag *const *tables;
 } Arguments;
 
 /* `tables` is a NULL-ended list of flag tables, each ended by {0}. A value follows its flag as

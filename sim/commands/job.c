@@ -9,8 +9,10 @@ const Flag JOB_FLAGS[] = {
     {"json", NULL, "print one JSON object and nothing else"},
     {"threads", "N", "use this many threads (default: one for each core)"},
     {"long-way", NULL, "take no short cut; it is slower and gives the same result"},
-    {"time-limit", "SECONDS", "stop a script that runs this long without finishing a planned step (default: 10)"},
-    {"memory-limit", "SIZE", "stop a script that takes this much of the host's memory (default: 1GiB)"},
+    {"time-limit", "SECONDS",
+     "stop a script that runs this long without finishing a planned step (default: 10)"},
+    {"memory-limit", "SIZE",
+     "stop a script that takes this much of the host's memory (default: 1GiB)"},
     {0},
 };
 
@@ -22,18 +24,22 @@ bool job_read_settings(const Arguments *arguments, RunSettings *settings, Error 
       !arguments_integer(arguments, "time-limit", 1, INT32_MAX, &settings->seconds, error))
     return false;
   settings->engine.threads = (size_t)threads;
-  if (memory && !size_parse(memory, &settings->memory, error)) return FAIL_WITHIN(error, "--memory-limit: ");
-  return !memory || settings->memory >= MIB || FAIL(error, "--memory-limit: it must be at least 1MiB");
+  if (memory && !size_parse(memory, &settings->memory, error))
+    return FAIL_WITHIN(error, "--memory-limit: ");
+  return !memory || settings->memory >= MIB ||
+         FAIL(error, "--memory-limit: it must be at least 1MiB");
 }
 
 bool job_open(Job *job, Arguments *arguments, Error *error) {
   *job = (Job){.arguments = arguments};
   const char *name = arguments_take_operand(arguments), *command = arguments->all.items[0];
   if (!name)
-    return FAIL(error, "%s needs a scenario or a file first; 'oomsim %s --help' has examples", command, command);
+    return FAIL(error, "%s needs a scenario or a file first; 'oomsim %s --help' has examples",
+                command, command);
   job->options = arguments->rest;
   ARRAY_DETACH(job->options);
-  return job_read_settings(arguments, &job->settings, error) && (job->source = source_open(name, error));
+  return job_read_settings(arguments, &job->settings, error) &&
+         (job->source = source_open(name, error));
 }
 
 void job_close(Job *job) {
@@ -56,7 +62,8 @@ static void suggest_flag(const Job *job, Error *error) {
 }
 
 Result *job_run(const Job *job, Error *error) {
-  Result *result = source_run(job->source, job->options.items, job->options.count, &job->settings, error);
+  Result *result =
+      source_run(job->source, job->options.items, job->options.count, &job->settings, error);
   if (!result) suggest_flag(job, error);
   return result;
 }
@@ -74,7 +81,8 @@ static void add_option_help(Text *text, const cJSON *option) {
   const char *name = json_string(option, "name"), *help = json_string(option, "help");
   Text printable = {0};
   text_add_printable(&printable, help ? help : "");
-  flag_add_help(text, &(Flag){name ? name : "", json_string(option, "value"), text_string(&printable)});
+  flag_add_help(text,
+                &(Flag){name ? name : "", json_string(option, "value"), text_string(&printable)});
   text_free(&printable);
 }
 
@@ -82,7 +90,8 @@ bool job_add_help(Text *text, Arguments *arguments, Error *error) {
   if (!arguments->rest.count || arguments->rest.items[0][0] == '-') return true;
   Job job;
   cJSON *description = NULL;
-  if (job_open(&job, arguments, error)) description = source_describe(job.source, &job.settings, error);
+  if (job_open(&job, arguments, error))
+    description = source_describe(job.source, &job.settings, error);
   if (description) {
     const char *about = json_string(description, "about");
     text_printf(text, "\nOptions of %s%s", job.source->name, about ? ". " : ":");

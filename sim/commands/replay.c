@@ -52,7 +52,8 @@ static Status replay(Arguments *arguments, Error *error) {
   Status status = STATUS_BAD_INPUT;
   if (job_open(&job, arguments, error) &&
       (job.source->recording ||
-       FAIL(error, "%s: line 1: it is neither a trace nor a snapshot; 'oomsim run' takes scenarios", job.source->name)))
+       FAIL(error, "%s: line 1: it is neither a trace nor a snapshot; 'oomsim run' takes scenarios",
+            job.source->name)))
     status = arguments_has(arguments, "check") ? check(&job, error) : run_job(&job, error);
   job_close(&job);
   return status;

@@ -96,8 +96,8 @@ static Cause cause_of_excess(const Failure *failure, const Lane *lane, const Tap
   int64_t weight = INT64_MIN;
   for (size_t i = 0; i < round->count; i++) weight = GREATER(weight, round->items[i]->weight);
   bool longer = weight > lane->heaviest;
-  bool late = failure->optimizer_state >= excess &&
-              failure->optimizer_state_step >= lane->heaviest_step;
+  bool late =
+      failure->optimizer_state >= excess && failure->optimizer_state_step >= lane->heaviest_step;
   bool ran_with_state = lane->step > failure->optimizer_state_step + 1;
   if (longer && (!late || ran_with_state || weight - lane->heaviest >= excess))
     return CAUSE_LONGER_BATCH;

@@ -10,7 +10,8 @@ static RankResult take_lane(const Engine *engine, Lane *lane) {
   result.peak.event = lane->peak.clock;
   if (lane->peak_phase) result.peak.phase = lane->peak_phase;
   if (!engine->ended) result.stranded = census_stranded(lane);
-  Peaks unfinished = peaks_join(lane->step_peaks, lane->in_round ? lane->round_peaks : (Peaks){0, 0});
+  Peaks unfinished =
+      peaks_join(lane->step_peaks, lane->in_round ? lane->round_peaks : (Peaks){0, 0});
   if (engine->settings.history && unfinished.reserved) history_add(&lane->history, unfinished);
   result.history = lane->history;
   lane->history = (History){0};

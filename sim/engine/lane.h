@@ -65,7 +65,7 @@ struct Lane {
   Moment round_start;
   AllocatorStats stats_at_round_start;
   Peaks round_peaks, step_peaks;
-  int64_t rising_rounds; /* the latest rounds in a row that left more alive */
+  int64_t rising_rounds;           /* the latest rounds in a row that left more alive */
   int64_t heaviest, heaviest_step; /* the greatest weight of any tape in earlier rounds */
 
   /* Rounds that are known to leave the allocator exactly as it is now. */

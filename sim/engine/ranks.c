@@ -112,7 +112,8 @@ bool ranks_play(Engine *engine, size_t end) {
   }
   Batch batch = {engine, end, memory_zeroed(count, sizeof *batch.attempts)};
   bool worth_threads = (end - engine->played) * count >= ITEMS_WORTH_THREADS;
-  parallel_for(count, worth_threads ? GREATER(engine->settings.threads, 1) : 1, attempt_lane, &batch);
+  parallel_for(count, worth_threads ? GREATER(engine->settings.threads, 1) : 1, attempt_lane,
+               &batch);
   Place first_failure = NOWHERE;
   for (size_t i = 0; i < count; i++)
     if (is_earlier(batch.attempts[i].failed, first_failure))

@@ -84,10 +84,10 @@ typedef struct {
   int rank; /* the first of the ranks that this describes */
   AllocatorStats stats;
   int64_t inactive_split; /* at the end */
-  Census peak;       /* of allocated */
-  Stranded stranded; /* at the end of a run that fits */
-  Failure *failure;  /* its first, or NULL */
-  History history;   /* only when the settings ask for it */
+  Census peak;            /* of allocated */
+  Stranded stranded;      /* at the end of a run that fits */
+  Failure *failure;       /* its first, or NULL */
+  History history;        /* only when the settings ask for it */
 } RankResult;
 
 typedef struct {

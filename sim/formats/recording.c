@@ -1,7 +1,8 @@
 #include "formats/recording.h"
 
 const char *const COUNTER_KEYS[COUNTER_COUNT] = {
-    "allocated", "reserved", "active", "inactive_split", "peak_allocated", "peak_reserved", "retries"};
+    "allocated",      "reserved",      "active", "inactive_split",
+    "peak_allocated", "peak_reserved", "retries"};
 
 void counters_from_stats(const AllocatorStats *stats, int64_t inactive_split, int64_t *counters) {
   counters[COUNTER_ALLOCATED] = stats->allocated;

@@ -85,7 +85,8 @@ static bool find_seen(const cJSON *line, const cJSON **seen, Error *error) {
   return !*seen || cJSON_IsObject(*seen) || fail_value("seen", "an object", *seen, error);
 }
 
-bool fields_seen_at_request(const cJSON *line, Recording *recording, SeenRequest *seen, Error *error) {
+bool fields_seen_at_request(const cJSON *line, Recording *recording, SeenRequest *seen,
+                            Error *error) {
   const cJSON *object;
   const char *message = "";
   *seen = (SeenRequest){.address = NOT_SEEN, .block = NOT_SEEN, .reserved = NOT_SEEN};
@@ -104,7 +105,8 @@ bool fields_seen_at_mark(const cJSON *line, SeenMark *seen, Error *error) {
   if (!find_seen(line, &object, error)) return false;
   for (int i = 0; i < COUNTER_COUNT; i++) {
     seen->counters[i] = NOT_SEEN;
-    if (!field_integer(object, COUNTER_KEYS[i], -EXACT_LIMIT, EXACT_LIMIT, &seen->counters[i], error))
+    if (!field_integer(object, COUNTER_KEYS[i], -EXACT_LIMIT, EXACT_LIMIT, &seen->counters[i],
+                       error))
       return false;
   }
   return true;

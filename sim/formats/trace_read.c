@@ -37,7 +37,8 @@ static bool read_stream(Reader *reader, const cJSON *line, Stream *stream, Error
   uint32_t index = (uint32_t)number;
   if (number >= PLAIN_STREAMS && !map_get(&reader->streams, (uint64_t)number, &index)) {
     index = PLAIN_STREAMS + (uint32_t)reader->streams.count;
-    if (index >= MOST_STREAMS) return FAIL(error, "it has over %d streams", MOST_STREAMS - PLAIN_STREAMS);
+    if (index >= MOST_STREAMS)
+      return FAIL(error, "it has over %d streams", MOST_STREAMS - PLAIN_STREAMS);
     map_put(&reader->streams, (uint64_t)number, index);
   }
   *stream = (Stream)index;
@@ -69,8 +70,8 @@ static void release_slot(Reader *reader, uint32_t slot) {
 static bool read_origin(Reader *reader, const cJSON *line, Event *event, Error *error) {
   const char *label = "", *module = "", *key = NULL;
   Category category = CATEGORY_UNKNOWN;
-  if (!field_string(line, "label", &label, error) || !field_string(line, "module", &module, error) ||
-      !field_string(line, "category", &key, error))
+  if (!field_string(line, "label", &label, error) ||
+      !field_string(line, "module", &module, error) || !field_string(line, "category", &key, error))
     return false;
   if (key && !category_find(key, &category)) category = CATEGORY_UNKNOWN;
   reader->has_categories |= key != NULL;
@@ -85,7 +86,8 @@ static bool read_request(Reader *reader, const cJSON *line, Error *error) {
   int64_t id;
   if (!read_id(line, &id, error) || !field_require(line, "size", error) ||
       !field_integer(line, "size", 0, LARGEST_SIZE, &event.size, error) ||
-      !read_stream(reader, line, &event.stream, error) || !read_origin(reader, line, &event, error) ||
+      !read_stream(reader, line, &event.stream, error) ||
+      !read_origin(reader, line, &event, error) ||
       !fields_seen_at_request(line, reader->recording, &seen, error))
     return false;
   if (map_get(&reader->slot_of_id, (uint64_t)id, &event.slot))
@@ -114,7 +116,8 @@ static bool read_use(Reader *reader, const cJSON *line, EventKind kind, Error *e
   if (kind == EVENT_FREE) {
     map_remove(&reader->slot_of_id, (uint64_t)id);
     if (event.slot) release_slot(reader, event.slot);
-  } else if (!field_require(line, "stream", error) || !read_stream(reader, line, &event.stream, error)) {
+  } else if (!field_require(line, "stream", error) ||
+             !read_stream(reader, line, &event.stream, error)) {
     return false;
   }
   push(reader, event);
@@ -123,7 +126,8 @@ static bool read_use(Reader *reader, const cJSON *line, EventKind kind, Error *e
 
 static bool is_alive(const Reader *reader, size_t index) {
   uint32_t slot = reader->tape->events.items[index].slot;
-  return reader->tape_of_slot.items[slot] == reader->tape && reader->index_of_slot.items[slot] == index;
+  return reader->tape_of_slot.items[slot] == reader->tape &&
+         reader->index_of_slot.items[slot] == index;
 }
 
 static void guess_categories(Reader *reader, Category survivors) {
@@ -140,7 +144,8 @@ static void guess_categories(Reader *reader, Category survivors) {
 static void correct_guesses(Reader *reader) {
   for (size_t i = 0; reader->guessed && i < reader->tape->events.count; i++) {
     Event *event = &reader->tape->events.items[i];
-    if (event->kind == EVENT_ALLOC && event->category == CATEGORY_ACTIVATIONS && is_alive(reader, i))
+    if (event->kind == EVENT_ALLOC && event->category == CATEGORY_ACTIVATIONS &&
+        is_alive(reader, i))
       event->category = CATEGORY_UNKNOWN;
   }
 }
@@ -157,7 +162,8 @@ static void end_round(Reader *reader, bool ends_step) {
 /* Evaluation belongs to the step before it. */
 static void end_evaluation(Reader *reader) {
   Recording *recording = reader->recording;
-  bool follows_step = recording->rounds.count && recording->rounds.items[recording->rounds.count - 1].ends_step;
+  bool follows_step =
+      recording->rounds.count && recording->rounds.items[recording->rounds.count - 1].ends_step;
   if (follows_step) recording->rounds.items[recording->rounds.count - 1].ends_step = false;
   end_round(reader, follows_step);
 }
@@ -170,7 +176,8 @@ static bool read_mark(Reader *reader, const cJSON *line, Error *error) {
     return false;
   bool is_end = strcmp(name, "end") == 0;
   if (!phase)
-    phase = is_end ? phase_after(reader->last_phase, reader->batches, reader->header) : phase_of_mark(name);
+    phase = is_end ? phase_after(reader->last_phase, reader->batches, reader->header)
+                   : phase_of_mark(name);
   guess_categories(reader, phase_category(phase));
   uint32_t site = sites_intern(&reader->recording->sites, name, phase);
   push(reader, (Event){.kind = EVENT_MARK, .site = site});
@@ -195,7 +202,10 @@ static bool read_event(Reader *reader, const cJSON *line, Error *error) {
   if (strcmp(op, "mark") == 0) return read_mark(reader, line, error);
   Event event = {.kind = strcmp(op, "sync") == 0 ? EVENT_SYNC : EVENT_EMPTY_CACHE};
   if (event.kind == EVENT_EMPTY_CACHE && strcmp(op, "empty_cache") != 0)
-    return FAIL(error, "unknown op '%.60s'; the ops are alloc, free, record_stream, sync, empty_cache and mark", op);
+    return FAIL(
+        error,
+        "unknown op '%.60s'; the ops are alloc, free, record_stream, sync, empty_cache and mark",
+        op);
   if (event.kind == EVENT_SYNC &&
       (!field_require(line, "stream", error) || !read_stream(reader, line, &event.stream, error)))
     return false;
@@ -226,7 +236,8 @@ static bool finish(Reader *reader, Error *error) {
   Recording *recording = reader->recording;
   if (!reader->header) return FAIL(error, "it is empty");
   if (!reader->has_end && json_member(reader->header, "writer"))
-    return FAIL(error, "line %u: the trace is cut short: the mark \"end\" is missing", reader->line);
+    return FAIL(error, "line %u: the trace is cut short: the mark \"end\" is missing",
+                reader->line);
   if (!reader->has_end && reader->has_seen)
     recording_note(recording, "The trace has no mark \"end\", so it may have been cut short.");
   if (reader->guessed)

@@ -20,7 +20,8 @@ static void write_header(TraceWriter *writer) {
   const AllocatorConfig *config = &writer->result->config;
   const char *settings = json_string(writer->result->about, "alloc_conf");
   Text *line = &writer->line;
-  text_printf(line, "{\"trace\":%d,\"torch\":\"%d.%d\",\"capacity\":%" PRId64 ",\"outside\":%" PRId64,
+  text_printf(line,
+              "{\"trace\":%d,\"torch\":\"%d.%d\",\"capacity\":%" PRId64 ",\"outside\":%" PRId64,
               TRACE_VERSION, config->release_number / 100, config->release_number % 100,
               config->capacity, config->outside);
   add_string(line, "alloc_conf", settings ? settings : "");
@@ -36,7 +37,8 @@ static void write_header(TraceWriter *writer) {
 static void add_outcome(Text *line, const Lane *lane, const Event *request, BlockId block) {
   if (block) {
     BlockView view = allocator_block(lane->allocator, block);
-    text_printf(line, ",\"seen\":{\"address\":%" PRId64 ",\"block\":%" PRId64 ",\"reserved\":%" PRId64,
+    text_printf(line,
+                ",\"seen\":{\"address\":%" PRId64 ",\"block\":%" PRId64 ",\"reserved\":%" PRId64,
                 view.address, view.size, lane->stats->reserved);
   } else {
     char message[OOM_MESSAGE_SIZE];
@@ -47,11 +49,13 @@ static void add_outcome(Text *line, const Lane *lane, const Event *request, Bloc
   text_add(line, "}");
 }
 
-static void start_request(TraceWriter *writer, const Lane *lane, const Event *request, BlockId block) {
+static void start_request(TraceWriter *writer, const Lane *lane, const Event *request,
+                          BlockId block) {
   Site site = sites_get(lane->sites, request->site);
   while (writer->ids.count <= block) ARRAY_PUSH(writer->ids, 0);
   writer->ids.items[block] = ++writer->requests;
-  text_printf(&writer->line, "{\"op\":\"alloc\",\"id\":%" PRId64 ",\"size\":%" PRId64 ",\"stream\":%d",
+  text_printf(&writer->line,
+              "{\"op\":\"alloc\",\"id\":%" PRId64 ",\"size\":%" PRId64 ",\"stream\":%d",
               writer->requests, request->size, request->stream);
   add_string(&writer->line, "label", site.op);
   if (*site.module) add_string(&writer->line, "module", site.module);
@@ -124,7 +128,8 @@ static void write_starting_block(void *context, const BlockView *block) {
 /* A trace starts from nothing, so what a snapshot starts with is allocated first. */
 static void begin_round(void *context, const Lane *lane) {
   TraceWriter *writer = context;
-  if (!writer->started) allocator_walk(lane->allocator, write_starting_block, &(Start){writer, lane});
+  if (!writer->started)
+    allocator_walk(lane->allocator, write_starting_block, &(Start){writer, lane});
   writer->started = true;
 }
 
@@ -140,7 +145,8 @@ static void end_step(void *context, const Lane *lane) {
 Observer trace_begin(TraceWriter *writer, FILE *stream, const Result *result) {
   *writer = (TraceWriter){.stream = stream, .result = result};
   write_header(writer);
-  return (Observer){writer, .round_begins = begin_round, .step_ends = end_step, .after = write_event};
+  return (Observer){writer, .round_begins = begin_round, .step_ends = end_step,
+                    .after = write_event};
 }
 
 void trace_end(TraceWriter *writer) {

@@ -38,7 +38,8 @@ static int host_compile(lua_State *lua) {
   size_t size;
   const char *text = luaL_checklstring(lua, 1, &size), *name = luaL_checkstring(lua, 2);
   luaL_checktype(lua, 3, LUA_TTABLE);
-  if (luaL_loadbufferx(lua, text, size, name, "t") != LUA_OK) return fail(lua, lua_tostring(lua, -1));
+  if (luaL_loadbufferx(lua, text, size, name, "t") != LUA_OK)
+    return fail(lua, lua_tostring(lua, -1));
   lua_pushvalue(lua, 3);
   lua_setupvalue(lua, -2, 1);
   return 1;
@@ -94,7 +95,8 @@ static int host_decode(lua_State *lua) {
 static const Lengths *find_lengths(Scenario *scenario, const char *key, const char *const *words,
                                    Error *error) {
   for (size_t i = 0; i < scenario->lengths.count; i++)
-    if (strcmp(scenario->lengths.items[i]->key, key) == 0) return &scenario->lengths.items[i]->lengths;
+    if (strcmp(scenario->lengths.items[i]->key, key) == 0)
+      return &scenario->lengths.items[i]->lengths;
   KnownLengths known = {0};
   if (!lengths_read(words[0], words[1], words[2], &known.lengths, error)) return NULL;
   known.key = memory_copy_string(key);
@@ -110,7 +112,8 @@ static void push_numbers(lua_State *lua, const int32_t *numbers, size_t count) {
   }
 }
 
-/* host.lengths(path, column, target column) gives the sources and the targets, which may be none. */
+/* host.lengths(path, column, target column) gives the sources and the targets, which may be none.
+ */
 static int host_lengths(lua_State *lua) {
   Scenario *scenario = host_of(lua)->scenario;
   const char *words[] = {luaL_checkstring(lua, 1), luaL_optstring(lua, 2, NULL),
@@ -166,16 +169,8 @@ static int host_log(lua_State *lua) {
 }
 
 const luaL_Reg HOST_FILE_FUNCTIONS[] = {
-    {"module", host_module},
-    {"compile", host_compile},
-    {"scenario", host_scenario},
-    {"kind", host_kind},
-    {"read", host_read},
-    {"decode", host_decode},
-    {"lengths", host_lengths},
-    {"size", host_size},
-    {"size_text", host_size_text},
-    {"nearest", host_nearest},
-    {"log", host_log},
-    {NULL, NULL},
+    {"module", host_module},   {"compile", host_compile}, {"scenario", host_scenario},
+    {"kind", host_kind},       {"read", host_read},       {"decode", host_decode},
+    {"lengths", host_lengths}, {"size", host_size},       {"size_text", host_size_text},
+    {"nearest", host_nearest}, {"log", host_log},         {NULL, NULL},
 };

@@ -46,8 +46,10 @@ static int open_host(lua_State *lua) {
 }
 
 static void open_libraries(lua_State *lua) {
-  static const luaL_Reg LIBRARIES[] = {{LUA_GNAME, luaopen_base},      {"table", luaopen_table},
-                                       {"string", luaopen_string},     {"math", luaopen_math},
+  static const luaL_Reg LIBRARIES[] = {{LUA_GNAME, luaopen_base},
+                                       {"table", luaopen_table},
+                                       {"string", luaopen_string},
+                                       {"math", luaopen_math},
                                        {"utf8", luaopen_utf8}};
   static const char *const REMOVED[] = {"dofile", "loadfile", "load", "print", "warn"};
   for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
@@ -115,7 +117,8 @@ static bool describe_failure(const Host *host, lua_State *lua, int status, Error
 
 static int call_watched(Host *host, lua_State *lua, Call *call) {
   *(Host **)lua_getextraspace(lua) = host;
-  host->watchdog = (Watchdog){lua, stop_for_time, scenario_name(host), .seconds = host->settings.seconds};
+  host->watchdog =
+      (Watchdog){lua, stop_for_time, scenario_name(host), .seconds = host->settings.seconds};
   watchdog_start(&host->watchdog);
   lua_pushcfunction(lua, add_place);
   lua_pushcfunction(lua, call_function);

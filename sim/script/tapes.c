@@ -19,8 +19,10 @@ typedef struct {
 
 /* Lays out the stack as the first enum says. */
 static void push_keys(lua_State *lua) {
-  static const char *const KINDS[] = {[EVENT_RECORD_STREAM] = "record_stream", [EVENT_SYNC] = "sync",
-                                      [EVENT_EMPTY_CACHE] = "empty_cache", [EVENT_MARK] = "mark"};
+  static const char *const KINDS[] = {[EVENT_RECORD_STREAM] = "record_stream",
+                                      [EVENT_SYNC] = "sync",
+                                      [EVENT_EMPTY_CACHE] = "empty_cache",
+                                      [EVENT_MARK] = "mark"};
   lua_settop(lua, BASE);
   for (int key = 0; key < KEY_COUNT; key++) lua_pushstring(lua, KEYS[key]);
   lua_createtable(lua, 0, CATEGORY_COUNT + EVENT_MARK);

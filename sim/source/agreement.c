@@ -10,10 +10,12 @@ static Text *mismatch(Agreement *agreement, uint32_t place) {
   return &agreement->first_mismatches;
 }
 
-static bool agrees(Agreement *agreement, uint32_t place, const char *what, int64_t seen, int64_t got) {
+static bool agrees(Agreement *agreement, uint32_t place, const char *what, int64_t seen,
+                   int64_t got) {
   if (seen == NOT_SEEN || seen == got) return true;
   Text *text = mismatch(agreement, place);
-  if (text) text_printf(text, "%s is %" PRId64 ", and was recorded as %" PRId64 "\n", what, got, seen);
+  if (text)
+    text_printf(text, "%s is %" PRId64 ", and was recorded as %" PRId64 "\n", what, got, seen);
   return false;
 }
 
@@ -22,14 +24,17 @@ static void check_outcome(Agreement *agreement, const SeenRequest *seen, const c
   agreement->messages += seen->oom != 0;
   Text *text = strcmp(message, recorded) != 0 ? mismatch(agreement, seen->place) : NULL;
   if (!text) return;
-  text_printf(text, "the request gives \"%s\", and was recorded as \"", *message ? message : "a block");
+  text_printf(text, "the request gives \"%s\", and was recorded as \"",
+              *message ? message : "a block");
   text_add_printable(text, *recorded ? recorded : "a block");
   text_add(text, "\"\n");
 }
 
-static void check_request(Agreement *agreement, const Lane *lane, const Event *event, BlockId block) {
+static void check_request(Agreement *agreement, const Lane *lane, const Event *event,
+                          BlockId block) {
   const SeenRequest *seen = &agreement->recording->seen_requests.items[agreement->requests++];
-  if (!seen->oom && seen->address == NOT_SEEN && seen->block == NOT_SEEN && seen->reserved == NOT_SEEN)
+  if (!seen->oom && seen->address == NOT_SEEN && seen->block == NOT_SEEN &&
+      seen->reserved == NOT_SEEN)
     return;
   agreement->checked++;
   if (!block || seen->oom) {
@@ -53,8 +58,11 @@ static void check_mark(Agreement *agreement, const Lane *lane) {
 }
 
 static void check_event(void *context, const Lane *lane, const Event *event, BlockId block) {
-  if (event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT) check_request(context, lane, event, block);
+  if (event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT)
+    check_request(context, lane, event, block);
   if (event->kind == EVENT_MARK) check_mark(context, lane);
 }
 
-Observer agreement_observer(Agreement *agreement) { return (Observer){agreement, .after = check_event}; }
+Observer agreement_observer(Agreement *agreement) {
+  return (Observer){agreement, .after = check_event};
+}

@@ -24,7 +24,8 @@ static const EmbeddedFile *find_built_in(const char *name) {
 static bool fail_not_found(const char *name, Error *error) {
   ARRAY(char *) names = {0};
   for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-    if (!starts_with(file->path, SCENARIO_FOLDER) || !ends_with(file->path, SCENARIO_SUFFIX)) continue;
+    if (!starts_with(file->path, SCENARIO_FOLDER) || !ends_with(file->path, SCENARIO_SUFFIX))
+      continue;
     char *short_name = memory_copy_string(file->path + strlen(SCENARIO_FOLDER));
     short_name[strlen(short_name) - strlen(SCENARIO_SUFFIX)] = '\0';
     ARRAY_PUSH(names, short_name);
@@ -40,7 +41,8 @@ static bool fail_not_found(const char *name, Error *error) {
 /* No Lua chunk starts with a brace, and every trace does. */
 static bool is_trace(const char *name, const Text *content) {
   const char *text = text_string(content);
-  return text[strspn(text, " \t\r\n")] == '{' || ends_with(name, ".jsonl") || ends_with(name, ".gz");
+  return text[strspn(text, " \t\r\n")] == '{' || ends_with(name, ".jsonl") ||
+         ends_with(name, ".gz");
 }
 
 static bool parse_content(Source *source, Text *content, Error *error) {
@@ -48,7 +50,8 @@ static bool parse_content(Source *source, Text *content, Error *error) {
     return FAIL(error, "it is Lua bytecode, and only source is loaded");
   if (!input_decode(content, LARGEST_TRACE, error)) return false;
   if (!content->size) return FAIL(error, "it is empty");
-  if (is_trace(source->name, content)) return (source->recording = trace_parse(content, error)) != NULL;
+  if (is_trace(source->name, content))
+    return (source->recording = trace_parse(content, error)) != NULL;
   source->scenario = scenario_new(source->name, content, false);
   return true;
 }
@@ -107,7 +110,8 @@ cJSON *source_describe(Source *source, const RunSettings *settings, Error *error
   return script_call("scenario", "describe", source->scenario, NULL, settings, error);
 }
 
-static Result *replay(const Source *source, cJSON *words, const RunSettings *settings, Error *error) {
+static Result *replay(const Source *source, cJSON *words, const RunSettings *settings,
+                      Error *error) {
   AllocatorConfig config;
   cJSON *about = ask_about_recording(source, "about", words, settings, error);
   if (!about || !script_read_config(about, &config, error)) {

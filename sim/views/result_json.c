@@ -115,7 +115,8 @@ cJSON *result_to_json(const Result *result) {
   json_add_integer(object, "outside", result->config.outside);
   json_add_integer(object, "usable", config_usable(&result->config));
   cJSON *ranks = cJSON_AddArrayToObject(object, "ranks");
-  for (int rank = 0; rank < result->rank_count; rank++) add_rank(json_append_object(ranks), result, rank);
+  for (int rank = 0; rank < result->rank_count; rank++)
+    add_rank(json_append_object(ranks), result, rank);
   copy_member(object, result->about, "options");
   copy_member(object, result->about, "notes");
   return object;

@@ -49,7 +49,8 @@ static void add_group(Text *text, const Group *group) {
   if (group->count > 1) text_printf(text, "%" PRId64 " x ", group->count);
   verdict_add_site(text, group->module, group->op);
   text_add(text, " (");
-  if (group->category != CATEGORY_UNKNOWN) text_printf(text, "%s, ", category_label(group->category));
+  if (group->category != CATEGORY_UNKNOWN)
+    text_printf(text, "%s, ", category_label(group->category));
   if (group->first_step == group->last_step)
     text_printf(text, "step %" PRId64 ")\n", group->first_step);
   else
@@ -58,12 +59,14 @@ static void add_group(Text *text, const Group *group) {
 
 static void add_groups(Text *text, const char *title, const Groups *groups) {
   if (groups->count) text_printf(text, "\n%s\n", title);
-  for (size_t i = 0; i < LESSER(groups->count, GROUPS_SHOWN); i++) add_group(text, &groups->items[i]);
+  for (size_t i = 0; i < LESSER(groups->count, GROUPS_SHOWN); i++)
+    add_group(text, &groups->items[i]);
 }
 
 static void add_culprits(Text *text, const Failure *failure) {
   if (failure->cause == CAUSE_FRAGMENTATION || failure->cause == CAUSE_OTHER_STREAM)
-    add_groups(text, "Stranded memory, by the oldest tensor in its segment:", &failure->stranded.pins);
+    add_groups(text,
+               "Stranded memory, by the oldest tensor in its segment:", &failure->stranded.pins);
   else if (failure->cause == CAUSE_GROWTH)
     add_groups(text, "Left behind:", &failure->growth.sources);
   else
@@ -72,7 +75,8 @@ static void add_culprits(Text *text, const Failure *failure) {
 
 static void add_largest_at_peak(Text *text, const Census *peak) {
   Text title = {0};
-  text_printf(&title, "Largest at the peak (step %" PRId64 "%s", peak->step, *peak->phase ? ", " : "");
+  text_printf(&title, "Largest at the peak (step %" PRId64 "%s", peak->step,
+              *peak->phase ? ", " : "");
   text_add_printable(&title, peak->phase);
   text_add(&title, "):");
   add_groups(text, title.data, &peak->largest);
@@ -84,7 +88,8 @@ static void add_ranks(Text *text, const Result *result) {
   text_add(text, "\nPeak reserved:");
   for (size_t i = 0; i < LESSER(result->distinct.count, RANKS_SHOWN); i++) {
     const RankResult *rank = &result->distinct.items[i];
-    text_printf(text, "%s %s on rank %d", i ? "," : "", size_text(rank->stats.peak_reserved).text, rank->rank);
+    text_printf(text, "%s %s on rank %d", i ? "," : "", size_text(rank->stats.peak_reserved).text,
+                rank->rank);
   }
   text_add(text, result->distinct.count > RANKS_SHOWN ? ", ...\n" : ".\n");
 }

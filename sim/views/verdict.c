@@ -25,7 +25,8 @@ void verdict_add_site(Text *text, const char *module, const char *op) {
 
 static void add_failing_ranks(Text *text, const Result *result) {
   int failing = 0;
-  for (int rank = 0; rank < result->rank_count; rank++) failing += result_rank(result, rank)->failure != NULL;
+  for (int rank = 0; rank < result->rank_count; rank++)
+    failing += result_rank(result, rank)->failure != NULL;
   if (result->rank_count == 1) return;
   if (failing == result->rank_count)
     text_add(text, ", on every rank");
@@ -40,11 +41,12 @@ static void add_fit(Text *text, const Result *result) {
   text_add(text, result->caught ? "Survives: " : "Fits: ");
   if (result->steps)
     text_printf(text, "%" PRId64 " step%s, ", result->steps, result->steps == 1 ? "" : "s");
-  text_printf(text, "at most %s allocated and %s reserved, of %s usable.", size_text(stats->peak_allocated).text,
-              size_text(stats->peak_reserved).text, size_text(usable).text);
+  text_printf(text, "at most %s allocated and %s reserved, of %s usable.",
+              size_text(stats->peak_allocated).text, size_text(stats->peak_reserved).text,
+              size_text(usable).text);
   if (result->caught)
-    text_printf(text, " It caught %" PRId64 " OOM%s, the first at step %" PRId64 ".", result->caught,
-                result->caught == 1 ? "" : "s", result->first_caught_step);
+    text_printf(text, " It caught %" PRId64 " OOM%s, the first at step %" PRId64 ".",
+                result->caught, result->caught == 1 ? "" : "s", result->first_caught_step);
 }
 
 void verdict_add_headline(Text *text, const Result *result) {
@@ -66,7 +68,8 @@ static void add_demand(Text *text, const Result *result, const Failure *failure)
   int64_t usable = config_usable(&result->config);
   text_add(text, *failure->batch ? "With its batch of " : "");
   text_add_printable(text, failure->batch);
-  text_printf(text, "%s step needs %s", *failure->batch ? ", the" : "The", size_text(failure->demand).text);
+  text_printf(text, "%s step needs %s", *failure->batch ? ", the" : "The",
+              size_text(failure->demand).text);
   if (failure->demand > usable)
     text_printf(text, ", which is %s more than the %s usable, so no allocator setting can save it.",
                 size_text(failure->demand - usable).text, size_text(usable).text);
@@ -106,10 +109,12 @@ void verdict_add_reason(Text *text, const Result *result, const Failure *failure
   verdict_add_site(text, site.module, site.op);
   text_add(text, ". ");
   add_demand(text, result, failure);
-  if (failure->cause == CAUSE_FRAGMENTATION || failure->cause == CAUSE_OTHER_STREAM) add_holes(text, failure);
+  if (failure->cause == CAUSE_FRAGMENTATION || failure->cause == CAUSE_OTHER_STREAM)
+    add_holes(text, failure);
   if (failure->cause == CAUSE_LONGER_BATCH) text_add(text, " No earlier batch was as large.");
   if (failure->cause == CAUSE_LATE_OPTIMIZER_STATE)
-    text_printf(text, " The optimizer makes its %s of state only at the end of step %" PRId64
+    text_printf(text,
+                " The optimizer makes its %s of state only at the end of step %" PRId64
                 ", and the steps so far ran without it.",
                 size_text(failure->optimizer_state).text, failure->optimizer_state_step);
   if (failure->growth.bytes) add_growth(text, failure);

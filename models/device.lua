@@ -1,0 +1,84 @@
+-- The options that every scenario and recording takes, and the device that they describe.
+local fail = require("fail")
+local gpus = require("gpus")
+local host = require("host")
+local release = require("release")
+
+local MiB = 1 << 20
+local DEFAULT_GPU = "a100-40"
+
+local device = {
+  ---@type Gpu the one being simulated, once the options are read
+  gpu = nil,
+}
+
+local names, by_name = {}, {}
+for i, gpu in ipairs(gpus) do
+  names[i], by_name[gpu.name] = gpu.name, gpu
+end
+
+---@type Option[]
+device.options = {
+  { "gpu", "the card, " .. DEFAULT_GPU .. " by default", choices = names },
+  { "capacity", "the device's memory (default: the card's)", kind = "size" },
+  { "outside", "memory outside the allocator: context, NCCL, other processes", kind = "size" },
+  { "torch", "the PyTorch release, from 1.6 on", default = "2.10", value = "RELEASE" },
+  { "alloc-conf", "the value of PYTORCH_CUDA_ALLOC_CONF", default = "", value = "SETTINGS" },
+  { "memory-fraction", "as for set_per_process_memory_fraction", kind = "number", most = 1 },
+  {
+    "addresses",
+    "the order in which the driver places segments",
+    choices = { "down", "up" },
+    default = "down",
+  },
+  { "seed", "the source of all randomness", default = 0, least = 0, most = (1 << 53) - 1 },
+}
+
+-- A capacity without a card describes a bare device, which has nothing outside the allocator.
+local function default_outside(values, notes)
+  if values.capacity and not values.gpu then
+    return 0
+  end
+  local mebibytes, source = gpus.outside(device.gpu, release)
+  notes[#notes + 1] = ("Assumes %d MiB outside the allocator (%s); --outside sets it."):format(
+    mebibytes,
+    source
+  )
+  return mebibytes * MiB
+end
+
+--- Selects the release and the card.
+---@param values table<string, any> the options
+---@param chosen table<string, "scenario"|"user">
+---@param notes string[] gets the assumptions made
+---@return table about what the host needs to start, and what the result says of it
+function device.select(values, chosen, notes)
+  notes[#notes + 1] = release.select(values.torch)
+  device.gpu = by_name[values.gpu or DEFAULT_GPU]
+  if chosen.gpu == "user" and chosen.capacity ~= "user" then
+    values.capacity = nil
+  end
+  if not values.gpu and not values.capacity then
+    notes[#notes + 1] = ("Assumes the card is an %s; --gpu sets it."):format(DEFAULT_GPU)
+  end
+  values.outside = values.outside or default_outside(values, notes)
+  values.gpu = values.gpu or not values.capacity and DEFAULT_GPU or nil
+  values.capacity = values.capacity or device.gpu.capacity * MiB
+  if values.outside >= values.capacity then
+    local outside, capacity = host.size_text(values.outside), host.size_text(values.capacity)
+    fail("--outside is %s, which leaves nothing of the capacity of %s", outside, capacity)
+  end
+  return {
+    gpu = values.gpu,
+    torch = values.torch,
+    capacity = values.capacity,
+    outside = values.outside,
+    alloc_conf = values.alloc_conf,
+    memory_fraction = values.memory_fraction,
+    addresses = values.addresses,
+    options = values,
+    notes = notes,
+  }
+end
+
+return device

@@ -1,0 +1,6 @@
+--- Raises an error for the user. The host adds the scenario's file and line.
+---@param format string
+---@param ... any
+return function(format, ...)
+  error(format:format(...), 0)
+end

@@ -1,0 +1,205 @@
+-- A scenario declares its options once. Flags, defaults, --help, fit and sweep all read that.
+local fail = require("fail")
+local host = require("host")
+local words = require("words")
+
+---@class Option
+---@field [1] string its name on the command line; the script sees '-' as '_'
+---@field [2] string what --help says
+---@field default? any
+---@field kind? "integer"|"number"|"size"|"switch"|"choice"|"text" by default, that of `default`
+---@field choices? string[]
+---@field least? number for an integer, 1 by default
+---@field most? number
+---@field value? string what --help calls its value
+
+local options = {}
+
+local OPTION_KEYS = words.set("default kind choices least most value")
+OPTION_KEYS[1], OPTION_KEYS[2] = true, true
+local VALUE_NAMES = { integer = "N", number = "X", size = "SIZE", choice = "NAME", text = "TEXT" }
+local TRUTHS = { ["true"] = true, ["false"] = false }
+local LARGEST_INTEGER = (1 << 31) - 1
+
+local function in_range(option, number, least, most)
+  least, most = option.least or least, option.most or most
+  if number and number >= least and number <= most then
+    return number
+  end
+  local kind = option.kind == "integer" and "a whole number" or "a number"
+  return nil, ("it must be %s from %s to %s"):format(kind, least, most)
+end
+
+local PARSERS = {
+  integer = function(option, text)
+    local number = text:match("^[-+]?%d+$") and math.tointeger(tonumber(text))
+    return in_range(option, number, 1, LARGEST_INTEGER)
+  end,
+  number = function(option, text)
+    return in_range(option, tonumber(text), 0, LARGEST_INTEGER)
+  end,
+  size = function(_, text)
+    return host.size(text)
+  end,
+  switch = function(_, text)
+    return TRUTHS[text:lower()], "it must be true or false"
+  end,
+  choice = function(option, text)
+    for _, choice in ipairs(option.choices) do
+      if choice:lower() == text:lower() then
+        return choice
+      end
+    end
+    return nil, words.suggest(text, option.choices)
+  end,
+  text = function(_, text)
+    return text
+  end,
+}
+
+local function kind_of(option)
+  local default = option.default
+  return option.kind
+    or option.choices and "choice"
+    or type(default) == "boolean" and "switch"
+    or math.type(default) == "integer" and "integer"
+    or math.type(default) == "float" and "number"
+    or "text"
+end
+
+local function parse_value(option, given)
+  local text = tostring(math.type(given) and math.tointeger(given) or given)
+  local value, fault = PARSERS[option.kind](option, text)
+  if value == nil then
+    fail("--%s %s: %s", option[1], text, fault)
+  end
+  return value
+end
+
+local function checked_copy(option)
+  if type(option) ~= "table" or type(option[1]) ~= "string" or not option[1]:match("^%a[%w-]*$") then
+    fail('an option is declared as { "name", "help", default = value }')
+  end
+  words.check_keys(option, OPTION_KEYS, "option " .. option[1])
+  local copy = {}
+  for key, value in pairs(option) do
+    copy[key] = value
+  end
+  copy.kind = kind_of(option)
+  if not PARSERS[copy.kind] then
+    fail("option %s: %s", option[1], words.suggest(tostring(copy.kind), words.sorted_keys(PARSERS)))
+  end
+  return copy
+end
+
+local Set = {}
+Set.__index = Set
+
+--- An empty set of options.
+function options.new()
+  return setmetatable({ list = {}, by_name = {}, chosen = {} }, Set)
+end
+
+---@param declared Option[]
+function Set:declare(declared)
+  for _, option in ipairs(declared) do
+    option = checked_copy(option)
+    if self.by_name[option[1]] then
+      fail("the option --%s exists already; `defaults` can change its default", option[1])
+    end
+    if option.default ~= nil then
+      option.default = parse_value(option, option.default)
+    end
+    self.list[#self.list + 1], self.by_name[option[1]] = option, option
+  end
+end
+
+function Set:find(name)
+  local option = self.by_name[name:gsub("_", "-")]
+  if option then
+    return option
+  end
+  local nearest = host.nearest(name, words.sorted_keys(self.by_name))
+  local hint = nearest and ("did you mean '--%s'?"):format(nearest) or "--help lists the options"
+  fail("unknown option '--%s'; %s", name, hint)
+end
+
+---@param defaults table<string, any>
+function Set:set_defaults(defaults)
+  for _, name in ipairs(words.sorted_keys(defaults)) do
+    local option = self:find(name)
+    option.default = parse_value(option, defaults[name])
+    self.chosen[option[1]:gsub("-", "_")] = "scenario"
+  end
+end
+
+-- Returns the option that a flag sets, its value as text, and how many words that took.
+function Set:read_flag(word, following)
+  local name, attached = word:match("^%-%-([^=]+)=(.*)$")
+  name = name or word:match("^%-%-(.+)$") or fail("unexpected argument '%s'", word)
+  local negated = not self.by_name[name] and self.by_name[name:match("^no%-(.+)")]
+  if negated and negated.kind == "switch" and not attached then
+    return negated, "false", 1
+  end
+  local option = self:find(name)
+  if attached or option.kind == "switch" and TRUTHS[following] == nil then
+    return option, attached or "true", 1
+  end
+  if not following or following:match("^%-%-") then
+    fail("--%s needs a value", name)
+  end
+  return option, following, 2
+end
+
+--- Of two values for one option the later counts.
+---@param arguments string[]
+---@return table<string, any> values
+---@return table<string, "scenario"|"user"> chosen who set each option that isn't at its default
+function Set:parse(arguments)
+  local values, chosen = {}, {}
+  for _, option in ipairs(self.list) do
+    local key = option[1]:gsub("-", "_")
+    values[key], chosen[key] = option.default, self.chosen[key]
+  end
+  local position = 1
+  while arguments[position] do
+    local option, text, taken = self:read_flag(arguments[position], arguments[position + 1])
+    local key = option[1]:gsub("-", "_")
+    values[key], chosen[key] = parse_value(option, text), "user"
+    position = position + taken
+  end
+  return values, chosen
+end
+
+local function help_of(option)
+  local help, default = option[2] or "", option.default
+  if option.choices then
+    help = ("%s: %s"):format(help, table.concat(option.choices, ", "))
+  end
+  if default and default ~= "" then
+    local shown = option.kind == "size" and host.size_text(default) or default
+    help = ("%s (default: %s)"):format(help, shown)
+  end
+  return help
+end
+
+--- The options as plain data, for the commands.
+function Set:describe()
+  local described = {}
+  for i, option in ipairs(self.list) do
+    local is_integer = option.kind == "integer"
+    described[i] = {
+      name = option[1],
+      kind = option.kind,
+      value = option.value or VALUE_NAMES[option.kind],
+      help = help_of(option),
+      default = option.default,
+      choices = option.choices,
+      least = option.least or is_integer and 1 or nil,
+      most = option.most or is_integer and LARGEST_INTEGER or nil,
+    }
+  end
+  return described
+end
+
+return options

@@ -1,0 +1,123 @@
+-- Records a stretch of the script as a list of events, from which the host makes a tape.
+--
+-- Nothing here frees. Each storage notes its last use, and the host places the free right after it,
+-- which is where Python's reference count would fall to zero. A storage outlives its stretch only
+-- by getting a slot.
+local fail = require("fail")
+local host = require("host")
+
+---@class Storage
+---@field bytes integer
+---@field site integer
+---@field category? string temporaries, unless it says otherwise
+---@field last integer the clock at its last use
+---@field slot? integer where the host keeps it between tapes; 0 when it stays for good
+---@field stream? integer
+---@field rank? integer the one rank that has it, if not all do
+
+local recorder = {}
+
+local LARGEST_SIZE = 1 << 50
+local records, released, stream_uses = {}, {}, {}
+local base, clock = 1, 1
+local stream, rank
+
+---@param storage Storage
+function recorder.allocate(storage)
+  local bytes = storage.bytes
+  if bytes == 0 then
+    storage.slot = 0
+    return
+  elseif bytes < 0 or bytes > LARGEST_SIZE then
+    fail("a tensor can't be larger than 1 PiB")
+  end
+  clock = clock + 1
+  records[clock - base], storage.last = storage, clock
+  if stream or rank then
+    storage.stream, storage.rank = stream, rank
+  end
+end
+
+--- Notes that a storage is still in use.
+---@param storage Storage
+function recorder.touch(storage)
+  if storage.last < base and not storage.slot then
+    fail("this tensor was freed when an earlier step or part ended; sim.keep would have kept it")
+  end
+  storage.last = clock
+end
+
+---@return integer
+function recorder.now()
+  return clock
+end
+
+--- Tells whether a storage was made in the stretch being recorded and has no slot yet.
+function recorder.is_new(storage)
+  return not storage.slot and storage.last >= base
+end
+
+--- Sets the stream and the rank of the storages to come, and returns the settings before.
+---@param new_stream? integer
+---@param new_rank? integer
+function recorder.place(new_stream, new_rank)
+  local old_stream, old_rank = stream, rank
+  stream, rank = new_stream, new_rank
+  return old_stream, old_rank
+end
+
+---@return integer? stream
+---@return integer? rank
+function recorder.placement()
+  return stream, rank
+end
+
+---@param event { kind: "sync"|"empty_cache"|"mark"|"record_stream" }
+function recorder.add(event)
+  clock = clock + 1
+  records[clock - base] = event
+end
+
+function recorder.record_stream(storage, other_stream)
+  local event = { kind = "record_stream", stream = other_stream, rank = storage.rank or rank }
+  recorder.add(event)
+  recorder.touch(storage)
+  stream_uses[event] = storage
+end
+
+--- Frees, at its last use, a storage from an earlier stretch.
+function recorder.release(storage)
+  released[#released + 1] = storage
+end
+
+---@return integer events recorded so far in this stretch
+function recorder.count()
+  return clock - base + #released
+end
+
+local function resolve_stream_uses()
+  local own_slots = {}
+  for index, record in ipairs(records) do
+    own_slots[record] = index * 2
+  end
+  for event, storage in pairs(stream_uses) do
+    event.slot = own_slots[storage] or storage.slot
+  end
+  stream_uses = {}
+end
+
+--- Ends the stretch.
+---@param label? string
+---@param reusable boolean
+---@return integer tape above 0 when the host has stored it
+function recorder.cut(label, reusable)
+  if next(stream_uses) then
+    resolve_stream_uses()
+  end
+  local tape = host.tape(records, released, base, label, reusable)
+  clock = clock + 1
+  records, released, base = {}, {}, clock
+  return tape
+end
+
+return recorder

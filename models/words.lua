@@ -1,0 +1,54 @@
+-- Wording for errors.
+local host = require("host")
+
+local words = {}
+
+---@param map table<string, any>
+---@return string[] keys in order, since the order of `pairs` varies from run to run
+function words.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = tostring(key)
+  end
+  table.sort(keys)
+  return keys
+end
+
+--- Ends an error about a word that isn't one of the known ones.
+---@param word string
+---@param known string[]
+---@return string
+function words.suggest(word, known)
+  local nearest = host.nearest(word, known)
+  local guess = nearest and ("did you mean '%s'? The"):format(nearest) or "the"
+  return ("%s choices are %s"):format(guess, table.concat(known, ", "))
+end
+
+--- Refuses a table with a key that isn't known, since that is nearly always a misspelling.
+---@param given table
+---@param known table<string, true>
+---@param what string
+function words.check_keys(given, known, what)
+  for key in pairs(given) do
+    if not known[key] then
+      for _, name in ipairs(words.sorted_keys(given)) do
+        if not known[name] then
+          local hint = words.suggest(name, words.sorted_keys(known))
+          error(("%s has no key '%s'; %s"):format(what, name, hint), 0)
+        end
+      end
+    end
+  end
+end
+
+---@param list string names with spaces between them
+---@return table<string, true>
+function words.set(list)
+  local set = {}
+  for name in list:gmatch("%S+") do
+    set[name] = true
+  end
+  return set
+end
+
+return words
