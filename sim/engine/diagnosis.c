@@ -135,7 +135,8 @@ static void describe(Failure *failure, const Lane *lane, const Tape *tape, const
   failure->stranded = census_stranded(lane);
 }
 
-Failure *diagnose(const Lane *lane, const Tapes *round, const Tape *tape, const Event *request) {
+Failure *diagnose_failure(const Lane *lane, const Tapes *round, const Tape *tape,
+                          const Event *request) {
   Failure *failure = memory_zeroed(1, sizeof *failure);
   describe(failure, lane, tape, request);
   Residents alive = lane_residents(lane, &lane->round_start);

@@ -132,7 +132,7 @@ static void note_failure(const Player *player, size_t index, const Event *reques
        i < engine->queue.count && !engine->queue.items[i].ends_round; i++)
     ARRAY_PUSH(round, item_tape(&engine->queue.items[i], lane->rank));
   const Tape *tape = item_tape(&engine->queue.items[index], lane->rank);
-  lane->failure = diagnose(lane, &round, tape, request);
+  lane->failure = diagnose_failure(lane, &round, tape, request);
   lane->failure_order = engine->items_dropped + (int64_t)index;
   if (!lane->peak_phase) lane->peak_phase = lane->failure->alive.phase;
   free(round.items);
