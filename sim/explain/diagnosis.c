@@ -169,6 +169,12 @@ Diagnosis diagnose(const Message *message) {
   return diagnosis;
 }
 
+const Message *first_whole_message(const Messages *messages) {
+  for (size_t i = 0; i < messages->count; i++)
+    if (diagnose(&messages->items[i]).outside != UNSAID) return &messages->items[i];
+  return NULL;
+}
+
 LikelyRelease likely_release(const Message *message) {
   static const struct {
     unsigned clues;

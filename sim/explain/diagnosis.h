@@ -36,6 +36,8 @@ typedef struct {
 } Diagnosis;
 
 Diagnosis diagnose(const Message *message);
+/* The first message that gives the card's capacity and what lay outside the allocator, or NULL. */
+const Message *first_whole_message(const Messages *messages);
 /* As in "too-big". */
 const char *cause_name(Cause cause);
 /* The most that a CUDA context, with its libraries and NCCL, is assumed to take of such a card. */

@@ -132,7 +132,7 @@ static bool starts_word(const char *text, const char *at) {
   return isalpha(here) && (!isalpha(before) || (islower(before) && isupper(here)));
 }
 
-static void gather(const Writer *writer, Messages *found) {
+static void gather(const Writer *writer, const PhraseIndex *phrases, Messages *found) {
   const char *text = text_string(&writer->text);
   Gatherer gatherer = {.writer = writer, .found = found, .previous_end = text};
   end_draft(&gatherer);
@@ -140,7 +140,7 @@ static void gather(const Writer *writer, Messages *found) {
     if (!(at == gatherer.end ? isalnum((unsigned char)*at) : starts_word(text, at))) continue;
     Match match = {0};
     const Phrase *phrase =
-        phrase_at(at, gatherer.start && gatherer.words_since <= MOST_WORDS_BESIDE, &match);
+        phrase_at(phrases, at, gatherer.start && gatherer.words_since <= MOST_WORDS_BESIDE, &match);
     if (phrase && take_phrase(&gatherer, at, phrase, &match))
       at = match.end - 1;
     else
@@ -171,7 +171,10 @@ static void drop_mentions(Messages *messages) {
 
 bool messages_parse(const Text *content, Messages *messages, Error *error) {
   Log log = log_sort(content);
-  for (size_t i = 0; i < log.count; i++) gather(&log.items[i], messages);
+  PhraseIndex phrases = {0};
+  phrases_index(&phrases);
+  for (size_t i = 0; i < log.count; i++) gather(&log.items[i], &phrases, messages);
+  phrases_free(&phrases);
   log_free(&log);
   if (!messages->count) return FAIL(error, "it holds no out-of-memory message");
   if (messages->count > MOST_MESSAGES) {

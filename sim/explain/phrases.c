@@ -3,11 +3,11 @@
 #include <ctype.h>
 
 #define START(words, name)                                                                         \
-  { words, SAYS_START, DISTINCTIVE, 0, name, RAISED_BY_ALLOCATOR }
+  { words, SAYS_START, DISTINCTIVE, 0, RAISED_BY_ALLOCATOR, name }
 #define FOREIGN(words, raiser)                                                                     \
-  { words, SAYS_START, DISTINCTIVE, 0, NULL, raiser }
+  { words, SAYS_START, DISTINCTIVE, 0, raiser, NULL }
 #define PHRASE(words, says, weight, clues)                                                         \
-  { words, says, weight, clues, NULL, RAISED_BY_ALLOCATOR }
+  { words, says, weight, clues, RAISED_BY_ALLOCATOR, NULL }
 
 /* Of two that start alike, the first that matches counts. */
 static const Phrase PHRASES[] = {
@@ -32,6 +32,7 @@ static const Phrase PHRASES[] = {
     PHRASE("# already allocated", FIGURE_ALLOCATED, DISTINCTIVE, CLUE_BRACKETS),
     PHRASE("# current active", FIGURE_ACTIVE, TYPICAL, 0),
     PHRASE("# free;", FIGURE_FREE, TYPICAL, 0),
+    PHRASE("# free)", FIGURE_FREE, TYPICAL, 0),
     PHRASE("# cached)", FIGURE_STRANDED, TYPICAL, CLUE_CACHED),
     PHRASE("# reserved in total", FIGURE_RESERVED, DISTINCTIVE, CLUE_BRACKETS),
 
@@ -115,10 +116,21 @@ static int first_symbol(const char *at, bool follows_phrase, Match *match) {
   return pattern_match("#", at, follows_phrase, match) ? '#' : '@';
 }
 
-const Phrase *phrase_at(const char *at, bool follows_phrase, Match *match) {
+void phrases_index(PhraseIndex *index) {
+  for (size_t i = 0; i < COUNT_OF(PHRASES); i++)
+    ARRAY_PUSH(index->by_start[(unsigned char)*PHRASES[i].pattern], &PHRASES[i]);
+}
+
+void phrases_free(PhraseIndex *index) {
+  for (size_t i = 0; i < COUNT_OF(index->by_start); i++) free(index->by_start[i].items);
+}
+
+const Phrase *phrase_at(const PhraseIndex *index, const char *at, bool follows_phrase,
+                        Match *match) {
   int first = first_symbol(at, follows_phrase, match);
-  for (const Phrase *phrase = PHRASES; phrase < PHRASES + COUNT_OF(PHRASES); phrase++)
-    if (*phrase->pattern == first && pattern_match(phrase->pattern, at, follows_phrase, match))
-      return phrase;
+  for (size_t i = 0; i < index->by_start[first].count; i++) {
+    const Phrase *phrase = index->by_start[first].items[i];
+    if (pattern_match(phrase->pattern, at, follows_phrase, match)) return phrase;
+  }
   return NULL;
 }

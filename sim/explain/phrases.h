@@ -2,6 +2,8 @@
 #ifndef EXPLAIN_PHRASES_H
 #define EXPLAIN_PHRASES_H
 
+#include <limits.h>
+
 #include "explain/message.h"
 #include "explain/pattern.h"
 
@@ -22,11 +24,20 @@ typedef struct {
   int says; /* a Figure or a Saying */
   Weight weight;
   unsigned clues;
-  const char *backend;
   Raiser raiser;
+  const char *backend;
 } Phrase;
 
+/* For each character, the phrases that start with it. */
+typedef struct {
+  ARRAY(const Phrase *) by_start[UCHAR_MAX + 1];
+} PhraseIndex;
+
+/* The index starts as {0}. */
+void phrases_index(PhraseIndex *index);
+void phrases_free(PhraseIndex *index);
 /* The phrase that starts here, or NULL. */
-const Phrase *phrase_at(const char *at, bool follows_phrase, Match *match);
+const Phrase *phrase_at(const PhraseIndex *index, const char *at, bool follows_phrase,
+                        Match *match);
 
 #endif

@@ -107,9 +107,7 @@ static void add_table(Text *text, const Messages *messages) {
 
 static void add_next_command(Text *text, const Message *message, const char *path) {
   Cause cause = diagnose(message).cause;
-  if (diagnose(message).outside == UNSAID ||
-      (cause != CAUSE_TOO_BIG && cause != CAUSE_FRAGMENTATION))
-    return;
+  if (cause != CAUSE_TOO_BIG && cause != CAUSE_FRAGMENTATION) return;
   Text word = {0};
   text_add_shell_word(&word, strcmp(path, "-") == 0 ? "FILE" : path);
   text_add(text, "\nTo simulate your job on this card: oomsim run train --like ");
@@ -119,14 +117,17 @@ static void add_next_command(Text *text, const Message *message, const char *pat
 }
 
 void explanation_add_text(Text *text, const Messages *messages, const char *path) {
+  const Message *whole = first_whole_message(messages);
   unsigned explained = 0;
   for (size_t i = 0; i < messages->count; i++) {
     Diagnosis diagnosis = diagnose(&messages->items[i]);
-    if (explained >> diagnosis.cause & 1) continue;
+    bool is_fragment = diagnosis.cause == CAUSE_UNKNOWN && !diagnosis.had_room;
+    if (explained >> diagnosis.cause & 1 || (whole && is_fragment && whole != &messages->items[i]))
+      continue;
     if (explained) text_add(text, "\n");
     explained |= 1u << diagnosis.cause;
     add_explanation(text, &messages->items[i], &diagnosis);
   }
   if (messages->count > 1) add_table(text, messages);
-  if (messages->count) add_next_command(text, &messages->items[0], path);
+  if (whole) add_next_command(text, whole, path);
 }

@@ -303,6 +303,11 @@ t.test("the text leads with the verdict, and a long log fits a screen", function
   t.equal(select(2, ran.out:gsub("\n", "")) < 45, true, "fits a screen")
 end)
 
+t.test("a shortened copy of a message doesn't take the lead", function()
+  local ran = t.oomsim("explain", "CUDA out of memory. Tried to allocate 2.00 GiB\n" .. SENTENCES)
+  t.equal(ran.out:match("^%a+"), "Fragmentation")
+end)
+
 t.test("bad input is refused", function()
   t.refused(t.oomsim("explain -", ""), "standard input", "no out-of-memory message")
   t.refused(t.oomsim("explain", "GPU 0: 5 GiB free; 3 GiB cached\n"), "no out-of-memory message")
