@@ -11,11 +11,13 @@
 extern const Command RUN_COMMAND;
 extern const Command REPLAY_COMMAND;
 extern const Command EXPLAIN_COMMAND;
+extern const Command CHECK_COMMAND;
 
 static const Command *const COMMANDS[] = {
     &RUN_COMMAND,     /* run.c */
     &REPLAY_COMMAND,  /* replay.c */
     &EXPLAIN_COMMAND, /* explain.c */
+    &CHECK_COMMAND,   /* check.c */
     NULL,
 };
 

@@ -62,23 +62,10 @@ cJSON *json_append_object(cJSON *array) {
   return object;
 }
 
-/* The length of the well-formed UTF-8 character at `c`, or 0. */
-static size_t character_length(const unsigned char *c) {
-  if (*c < 0x80) return 1;
-  if (*c < 0xc2 || *c > 0xf4) return 0;
-  size_t length = *c >= 0xf0 ? 4 : *c >= 0xe0 ? 3 : 2;
-  int least = *c == 0xe0 ? 0xa0 : *c == 0xf0 ? 0x90 : 0x80;
-  int most = *c == 0xed ? 0x9f : *c == 0xf4 ? 0x8f : 0xbf;
-  if (c[1] < least || c[1] > most) return 0;
-  for (size_t i = 2; i < length; i++)
-    if ((c[i] & 0xc0) != 0x80) return 0;
-  return length;
-}
-
 void json_write_string(Text *text, const char *string) {
   text_add(text, "\"");
   for (const char *c = string; *c;) {
-    size_t length = character_length((const unsigned char *)c);
+    size_t length = utf8_character_length(c);
     if (*c == '"' || *c == '\\') text_add(text, "\\");
     if (!length)
       text_add(text, "\\ufffd");

@@ -64,6 +64,19 @@ void text_free(Text *text) {
   *text = (Text){0};
 }
 
+size_t utf8_character_length(const char *string) {
+  const unsigned char *c = (const unsigned char *)string;
+  if (*c < 0x80) return 1;
+  if (*c < 0xc2 || *c > 0xf4) return 0;
+  size_t length = *c >= 0xf0 ? 4 : *c >= 0xe0 ? 3 : 2;
+  int least = *c == 0xe0 ? 0xa0 : *c == 0xf0 ? 0x90 : 0x80;
+  int most = *c == 0xed ? 0x9f : *c == 0xf4 ? 0x8f : 0xbf;
+  if (c[1] < least || c[1] > most) return 0;
+  for (size_t i = 2; i < length; i++)
+    if ((c[i] & 0xc0) != 0x80) return 0;
+  return length;
+}
+
 bool starts_with(const char *string, const char *prefix) {
   return strncmp(string, prefix, strlen(prefix)) == 0;
 }

@@ -25,6 +25,8 @@ void text_add_printable(Text *text, const char *string);
 const char *text_string(const Text *text);
 void text_free(Text *text);
 
+/* The length of the well-formed UTF-8 character that starts a string, or 0. */
+size_t utf8_character_length(const char *string);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 /* Reads a whole string as a decimal integer. */
