@@ -75,8 +75,8 @@ end)
 
 t.test("simulate adds to the expectation's options, and equal options run once", function()
   local path = t.write("job.lua", JOB:format([[
-    { "a", options = { batch = 2, outside = 0 }, equals = "300MiB", measure = function(one, simulate)
-      return simulate({ batch = 5 }).ranks[1].peak_reserved - one.ranks[1].peak_reserved
+    { "a", options = { batch = 2, outside = 0 }, equals = "300MiB", measure = function(r, simulate)
+      return simulate({ batch = 5 }).ranks[1].peak_reserved - r.ranks[1].peak_reserved
     end },
     { "b", options = { outside = 0, batch = 5.0 }, measure = "spare", equals = "500MiB" }]]))
   local ran = t.oomsim({ "check", path })
