@@ -71,6 +71,7 @@ Result *job_run(const Job *job, Error *error) {
 bool job_observe(const Job *job, const Observer *observer, Error *error) {
   Job watched = *job;
   watched.settings.engine.observer = observer;
+  watched.settings.engine.ends_unobserved = true;
   Result *result = job_run(&watched, error);
   bool ran = result != NULL;
   result_delete(result);

@@ -102,10 +102,7 @@ static void skip_periods(Engine *engine, int64_t period, int64_t times) {
 }
 
 static int64_t steps_unobserved(const Engine *engine) {
-  const Observer *observer = engine->settings.observer;
-  int64_t step = engine->lanes.items[0]->step;
-  if (!observer) return INT64_MAX;
-  return observer->next_step ? observer->next_step(observer->context, step) - step : 0;
+  return ranks_next_observed_step(engine) - engine->lanes.items[0]->step;
 }
 
 bool engine_repeat_cycle(Engine *engine, int64_t times) {

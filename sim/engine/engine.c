@@ -16,8 +16,8 @@ Engine *engine_new(const AllocatorConfig *config, int ranks, const Sites *sites,
   ARRAY_PUSH(engine->lanes, lane_new(config, sites));
   engine->lanes.items[0]->rank_count = ranks;
   if (settings->observer && settings->observer->rank >= ranks) engine->settings.observer = NULL;
-  if (engine->settings.observer && settings->observer->rank > 0)
-    engine_lane(engine, settings->observer->rank);
+  for (const Observer *observer = engine->settings.observer; observer; observer = observer->next)
+    if (observer->rank > 0) engine_lane(engine, observer->rank);
   return engine;
 }
 
@@ -138,6 +138,7 @@ void engine_flush(Engine *engine) {
   drop_finished_items(engine);
   drop_finished_tapes(engine);
   const EngineSettings *settings = &engine->settings;
+  engine->ended |= settings->ends_unobserved && ranks_next_observed_step(engine) == INT64_MAX;
   if (settings->progress)
     settings->progress(settings->progress_context, engine->lanes.items[0]->step - 1,
                        engine->planned_steps);

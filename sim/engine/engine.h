@@ -12,6 +12,7 @@ typedef struct {
   bool keeps_going; /* plays on after an OOM */
   bool history;     /* fills RankResult.history */
   const Observer *observer;
+  bool ends_unobserved; /* stops once no observer wants a later step; the result is then partial */
   /* Called now and then on the caller's thread. `planned` is 0 when it isn't known. */
   void (*progress)(void *context, int64_t finished, int64_t planned);
   void *progress_context;

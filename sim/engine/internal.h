@@ -57,6 +57,8 @@ void items_clear(Items *items);
 void ranks_separate(Engine *engine, const Item *item);
 /* Plays the queue up to an item on all lanes. False when that ran out of memory. */
 bool ranks_play(Engine *engine, size_t end);
+/* The first step from the current one on that an observer wants, or INT64_MAX. */
+int64_t ranks_next_observed_step(const Engine *engine);
 
 /* rounds.c. Plays the queue up to the item `end`, or to the end of the phase `last` if that comes
  * first. Returns where the lane ran out of memory, or NOWHERE. */

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct Lane Lane;
 
 /* Follows one rank, event by event. Only `after` is required. */
-typedef struct {
+typedef struct Observer {
   void *context;
   int rank;
   /* The first step from this one on that is wanted, or INT64_MAX. Without it, all are. */
@@ -39,6 +39,7 @@ typedef struct {
   /* After a request, `block` is its block, or 0 when it failed. */
   void (*after)(void *context, const Lane *lane, const Event *event, BlockId block);
   DecisionListener *decision;
+  const struct Observer *next; /* of another rank, to follow several in one run */
 } Observer;
 
 typedef struct {

@@ -87,7 +87,17 @@ static bool is_earlier(Place a, Place b) {
 
 static const Observer *observer_of(const Engine *engine, size_t lane) {
   const Observer *observer = engine->settings.observer;
-  return observer && engine->lane_of_rank[observer->rank] == lane ? observer : NULL;
+  while (observer && engine->lane_of_rank[observer->rank] != lane) observer = observer->next;
+  return observer;
+}
+
+int64_t ranks_next_observed_step(const Engine *engine) {
+  int64_t step = engine->lanes.items[0]->step, soonest = INT64_MAX;
+  for (const Observer *observer = engine->settings.observer; observer; observer = observer->next) {
+    int64_t wanted = observer->next_step ? observer->next_step(observer->context, step) : step;
+    soonest = LESSER(soonest, wanted);
+  }
+  return soonest;
 }
 
 /* An observer sees only what has really happened, so its lane is always played again. */
