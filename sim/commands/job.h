@@ -13,6 +13,7 @@ typedef struct {
   Source *source;
   Words options; /* for the source */
   RunSettings settings;
+  const struct Like *like; /* the message to compare with, or NULL */
 } Job;
 
 bool job_read_settings(const Arguments *arguments, RunSettings *settings, Error *error);

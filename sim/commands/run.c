@@ -3,17 +3,21 @@
 
 #include <stdio.h>
 
+#include "commands/like.h"
 #include "commands/outputs.h"
 #include "views/result_json.h"
 #include "views/summary.h"
 
 static void print_result(const Job *job, const Result *result) {
   if (arguments_has(job->arguments, "json")) {
-    json_print(result_to_json(result));
+    cJSON *json = result_to_json(result);
+    like_add_json(job->like, result, json);
+    json_print(json);
     return;
   }
   Text text = {0};
   summary_write(&text, result);
+  like_add_text(job->like, result, &text);
   fputs(text.data, stdout);
   text_free(&text);
 }
@@ -31,8 +35,11 @@ Status run_job(const Job *job, Error *error) {
 
 static Status run(Arguments *arguments, Error *error) {
   Job job;
-  Status status = job_open(&job, arguments, error) ? run_job(&job, error) : STATUS_BAD_INPUT;
+  Like like = {0};
+  bool ready = job_open(&job, arguments, error) && like_apply(&like, &job, error);
+  Status status = ready ? run_job(&job, error) : STATUS_BAD_INPUT;
   job_close(&job);
+  like_free(&like);
   return status;
 }
 
@@ -43,7 +50,7 @@ const Command RUN_COMMAND = {
     .examples = "  oomsim run train --help\n"
                 "  oomsim run train --model gpt2 --batch 8 --seq 1024 --gpu rtx3090\n"
                 "  oomsim run my-job.lua --alloc-conf expandable_segments:True --trace job.jsonl\n",
-    .flags = (const Flag *const[]){OUTPUT_FLAGS, JOB_FLAGS, NULL},
+    .flags = (const Flag *const[]){LIKE_FLAGS, OUTPUT_FLAGS, JOB_FLAGS, NULL},
     .takes_scenario = true,
     .run = run,
 };

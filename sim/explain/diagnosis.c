@@ -7,17 +7,17 @@
 /* Beyond any card, for a message that was cut before its capacity. */
 #define ABSURD_ANYWHERE (1024 * GIB)
 
-const char *cause_name(Cause cause) {
+const char *blame_key(Blame cause) {
   static const char *const NAMES[] = {"unknown",
-                                      "too-big",
+                                      "too_big",
                                       "fragmentation",
-                                      "other-process",
-                                      "non-pytorch-memory",
-                                      "memory-fraction",
-                                      "absurd-request",
-                                      "outside-allocator",
-                                      "host-memory",
-                                      "other-framework"};
+                                      "other_process",
+                                      "non_pytorch_memory",
+                                      "memory_fraction",
+                                      "absurd_request",
+                                      "outside_allocator",
+                                      "host_memory",
+                                      "other_framework"};
   return NAMES[cause];
 }
 
@@ -94,18 +94,18 @@ static bool is_stopped_by_fraction(const Message *message) {
   return held == UNSAID || held + tried + ROUNDING > figures[FIGURE_ALLOWED];
 }
 
-/* Of the parts that could be won back, the largest; CAUSE_UNKNOWN when all together are too few. */
-static Cause largest_waste(const Message *message, Diagnosis *diagnosis) {
+/* Of the parts that could be won back, the largest; BLAME_UNKNOWN when all together are too few. */
+static Blame largest_waste(const Message *message, Diagnosis *diagnosis) {
   const Account *account = &diagnosis->account;
   int64_t capacity = message->figures[FIGURE_CAPACITY], context = usual_context(or_zero(capacity));
   int64_t unnamed = or_zero(account->unaccounted - (account->context == UNSAID ? context : 0));
   const struct {
-    Cause cause;
+    Blame cause;
     int64_t size;
-  } parts[] = {{CAUSE_FRAGMENTATION, account->stranded},
-               {CAUSE_OTHER_PROCESS, or_zero(account->other_processes) +
+  } parts[] = {{BLAME_FRAGMENTATION, account->stranded},
+               {BLAME_OTHER_PROCESS, or_zero(account->other_processes) +
                                          (unnamed > worth_winning(capacity) ? unnamed : 0)},
-               {CAUSE_NON_PYTORCH_MEMORY, account->context - context}};
+               {BLAME_NON_PYTORCH_MEMORY, account->context - context}};
   int64_t total = 0;
   size_t largest = 0;
   for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -114,8 +114,8 @@ static Cause largest_waste(const Message *message, Diagnosis *diagnosis) {
   }
   int64_t needed =
       diagnosis->shortfall == UNSAID ? message->figures[FIGURE_TRIED] : diagnosis->shortfall;
-  if (!total || total < needed) return CAUSE_UNKNOWN;
-  diagnosis->owner_guessed = parts[largest].cause == CAUSE_OTHER_PROCESS &&
+  if (!total || total < needed) return BLAME_UNKNOWN;
+  diagnosis->owner_guessed = parts[largest].cause == BLAME_OTHER_PROCESS &&
                              unnamed > account->other_processes && unnamed > 0;
   return parts[largest].cause;
 }
@@ -135,23 +135,23 @@ static bool is_too_big(const Message *message, const Diagnosis *diagnosis) {
   return exceeds_capacity(message, usual_context(message->figures[FIGURE_CAPACITY]));
 }
 
-static Cause find_cause(const Message *message, Diagnosis *diagnosis) {
-  static const Cause BY_RAISER[] = {[RAISED_BY_RUNTIME] = CAUSE_OUTSIDE_ALLOCATOR,
-                                    [RAISED_BY_HOST] = CAUSE_HOST_MEMORY,
-                                    [RAISED_BY_OTHER_FRAMEWORK] = CAUSE_OTHER_FRAMEWORK};
+static Blame find_cause(const Message *message, Diagnosis *diagnosis) {
+  static const Blame BY_RAISER[] = {[RAISED_BY_RUNTIME] = BLAME_OUTSIDE_ALLOCATOR,
+                                    [RAISED_BY_HOST] = BLAME_HOST_MEMORY,
+                                    [RAISED_BY_OTHER_FRAMEWORK] = BLAME_OTHER_FRAMEWORK};
   if (message->raiser != RAISED_BY_ALLOCATOR) return BY_RAISER[message->raiser];
-  if (is_absurd(message)) return CAUSE_ABSURD_REQUEST;
-  if (is_stopped_by_fraction(message)) return CAUSE_MEMORY_FRACTION;
+  if (is_absurd(message)) return BLAME_ABSURD_REQUEST;
+  if (is_stopped_by_fraction(message)) return BLAME_MEMORY_FRACTION;
   const int64_t *figures = message->figures;
-  if (exceeds_capacity(message, 0)) return CAUSE_TOO_BIG;
+  if (exceeds_capacity(message, 0)) return BLAME_TOO_BIG;
   /* The driver keeps back some of what it calls free. */
   if (figures[FIGURE_FREE] - or_zero(figures[FIGURE_TRIED]) >
       worth_winning(figures[FIGURE_CAPACITY])) {
     diagnosis->had_room = message_gives(message, FIGURE_TRIED);
-    return CAUSE_UNKNOWN;
+    return BLAME_UNKNOWN;
   }
-  Cause waste = largest_waste(message, diagnosis);
-  return waste == CAUSE_UNKNOWN && is_too_big(message, diagnosis) ? CAUSE_TOO_BIG : waste;
+  Blame waste = largest_waste(message, diagnosis);
+  return waste == BLAME_UNKNOWN && is_too_big(message, diagnosis) ? BLAME_TOO_BIG : waste;
 }
 
 Diagnosis diagnose(const Message *message) {

@@ -5,17 +5,17 @@
 #include "explain/message.h"
 
 typedef enum {
-  CAUSE_UNKNOWN,
-  CAUSE_TOO_BIG,
-  CAUSE_FRAGMENTATION,
-  CAUSE_OTHER_PROCESS,
-  CAUSE_NON_PYTORCH_MEMORY, /* in this process */
-  CAUSE_MEMORY_FRACTION,
-  CAUSE_ABSURD_REQUEST,
-  CAUSE_OUTSIDE_ALLOCATOR,
-  CAUSE_HOST_MEMORY,
-  CAUSE_OTHER_FRAMEWORK,
-} Cause;
+  BLAME_UNKNOWN,
+  BLAME_TOO_BIG,
+  BLAME_FRAGMENTATION,
+  BLAME_OTHER_PROCESS,
+  BLAME_NON_PYTORCH_MEMORY, /* in this process */
+  BLAME_MEMORY_FRACTION,
+  BLAME_ABSURD_REQUEST,
+  BLAME_OUTSIDE_ALLOCATOR,
+  BLAME_HOST_MEMORY,
+  BLAME_OTHER_FRAMEWORK,
+} Blame;
 
 /* The parts of the card. Those that aren't UNSAID add up to its capacity, if `unaccounted` isn't.
  */
@@ -25,7 +25,7 @@ typedef struct {
 
 /* Sizes are UNSAID where the message doesn't give enough. */
 typedef struct {
-  Cause cause;
+  Blame cause;
   Account account;
   int64_t outside;    /* capacity - reserved - free */
   int64_t shortfall;  /* what the request lacked */
@@ -38,8 +38,8 @@ typedef struct {
 Diagnosis diagnose(const Message *message);
 /* The first message that gives the card's capacity and what lay outside the allocator, or NULL. */
 const Message *first_whole_message(const Messages *messages);
-/* As in "too-big". */
-const char *cause_name(Cause cause);
+/* As in "too_big". */
+const char *blame_key(Blame cause);
 /* The most that a CUDA context, with its libraries and NCCL, is assumed to take of such a card. */
 int64_t usual_context(int64_t capacity);
 

@@ -49,7 +49,7 @@ static bool is_level(const char *word) {
 
 /* Slurm's "3:", pdsh's "node2:" and Compose's "trainer-1 |". */
 static bool is_label(const char *word, const char *after) {
-  if (!strpbrk(word, DIGITS) || strpbrk(word, "();=")) return false;
+  if (!strpbrk(word, DIGITS) || strpbrk(word, "();=") || strstr(word, ".py")) return false;
   return ends_with(word, ":") || (isalpha((unsigned char)*word) && starts_with(after, " |"));
 }
 

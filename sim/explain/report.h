@@ -9,6 +9,8 @@
 void explanation_add_text(Text *text, const Messages *messages, const char *path);
 cJSON *explanation_json(const Messages *messages);
 cJSON *message_json(const Message *message);
+/* Adds null for UNSAID. */
+void json_add_figure(cJSON *object, const char *key, int64_t value);
 
 /* Sentences, each followed by '\n' and not yet wrapped. */
 void explanation_add_verdict(Text *text, const Message *message, const Diagnosis *diagnosis);

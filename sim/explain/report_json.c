@@ -3,7 +3,7 @@
 
 #include "explain/report.h"
 
-static void add_figure(cJSON *object, const char *key, int64_t value) {
+void json_add_figure(cJSON *object, const char *key, int64_t value) {
   if (value == UNSAID)
     cJSON_AddNullToObject(object, key);
   else
@@ -31,23 +31,23 @@ static void add_figures(cJSON *object, const Message *message) {
                                             "this_process",
                                             "other_allocations"};
   for (int figure = 0; figure < FIGURES; figure++)
-    add_figure(object, KEYS[figure], message->figures[figure]);
+    json_add_figure(object, KEYS[figure], message->figures[figure]);
   cJSON *processes = cJSON_AddArrayToObject(object, "processes");
   for (size_t i = 0; i < message->processes.count; i++) {
     cJSON *process = json_append_object(processes);
-    add_figure(process, "pid", message->processes.items[i].pid);
-    add_figure(process, "in_use", message->processes.items[i].in_use);
+    json_add_figure(process, "pid", message->processes.items[i].pid);
+    json_add_figure(process, "in_use", message->processes.items[i].in_use);
   }
 }
 
 static void add_account(cJSON *object, const Account *account) {
   cJSON *parts = cJSON_AddObjectToObject(object, "account");
-  add_figure(parts, "tensors", account->tensors);
-  add_figure(parts, "stranded", account->stranded);
-  add_figure(parts, "context", account->context);
-  add_figure(parts, "other_processes", account->other_processes);
-  add_figure(parts, "unaccounted", account->unaccounted);
-  add_figure(parts, "free", account->free);
+  json_add_figure(parts, "tensors", account->tensors);
+  json_add_figure(parts, "stranded", account->stranded);
+  json_add_figure(parts, "context", account->context);
+  json_add_figure(parts, "other_processes", account->other_processes);
+  json_add_figure(parts, "unaccounted", account->unaccounted);
+  json_add_figure(parts, "free", account->free);
 }
 
 static void add_sentences(cJSON *object, const Message *message, const Diagnosis *diagnosis) {
@@ -65,12 +65,12 @@ static void add_sentences(cJSON *object, const Message *message, const Diagnosis
 cJSON *message_json(const Message *message) {
   Diagnosis diagnosis = diagnose(message);
   cJSON *object = cJSON_CreateObject();
-  add_string(object, "cause", cause_name(diagnosis.cause));
+  add_string(object, "cause", blame_key(diagnosis.cause));
   add_figures(object, message);
-  add_figure(object, "outside", diagnosis.outside);
+  json_add_figure(object, "outside", diagnosis.outside);
   add_account(object, &diagnosis.account);
-  add_figure(object, "line", (int64_t)message->line);
-  add_figure(object, "rank", message->rank);
+  json_add_figure(object, "line", (int64_t)message->line);
+  json_add_figure(object, "rank", message->rank);
   add_string(object, "backend", message->backend);
   add_string(object, "release", likely_release(message).range);
   add_string(object, "phase", message->origin.phase);

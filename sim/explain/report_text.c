@@ -93,7 +93,7 @@ static void add_row(Text *text, const Message *message) {
     text_printf(text, " %12s",
                 message_gives(message, COLUMNS[i]) ? size_text(message->figures[COLUMNS[i]]).text
                                                    : "-");
-  text_printf(text, "  %s\n", cause_name(diagnose(message).cause));
+  text_printf(text, "  %s\n", blame_key(diagnose(message).cause));
 }
 
 static void add_table(Text *text, const Messages *messages) {
@@ -106,8 +106,8 @@ static void add_table(Text *text, const Messages *messages) {
 }
 
 static void add_next_command(Text *text, const Message *message, const char *path) {
-  Cause cause = diagnose(message).cause;
-  if (cause != CAUSE_TOO_BIG && cause != CAUSE_FRAGMENTATION) return;
+  Blame cause = diagnose(message).cause;
+  if (cause != BLAME_TOO_BIG && cause != BLAME_FRAGMENTATION) return;
   Text word = {0};
   text_add_shell_word(&word, strcmp(path, "-") == 0 ? "FILE" : path);
   text_add(text, "\nTo simulate your job on this card: oomsim run train --like ");
@@ -121,7 +121,7 @@ void explanation_add_text(Text *text, const Messages *messages, const char *path
   unsigned explained = 0;
   for (size_t i = 0; i < messages->count; i++) {
     Diagnosis diagnosis = diagnose(&messages->items[i]);
-    bool is_fragment = diagnosis.cause == CAUSE_UNKNOWN && !diagnosis.had_room;
+    bool is_fragment = diagnosis.cause == BLAME_UNKNOWN && !diagnosis.had_room;
     if (explained >> diagnosis.cause & 1 || (whole && is_fragment && whole != &messages->items[i]))
       continue;
     if (explained) text_add(text, "\n");

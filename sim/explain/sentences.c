@@ -58,32 +58,32 @@ static void add_unknown(Text *text, const Message *message, const Diagnosis *dia
 void explanation_add_verdict(Text *text, const Message *message, const Diagnosis *diagnosis) {
   const Account *account = &diagnosis->account;
   switch (diagnosis->cause) {
-  case CAUSE_UNKNOWN: add_unknown(text, message, diagnosis); break;
-  case CAUSE_TOO_BIG: add_too_big(text, message, diagnosis); break;
-  case CAUSE_OTHER_PROCESS: add_other_process(text, diagnosis); break;
-  case CAUSE_ABSURD_REQUEST: add_absurd(text, message); break;
-  case CAUSE_FRAGMENTATION:
+  case BLAME_UNKNOWN: add_unknown(text, message, diagnosis); break;
+  case BLAME_TOO_BIG: add_too_big(text, message, diagnosis); break;
+  case BLAME_OTHER_PROCESS: add_other_process(text, diagnosis); break;
+  case BLAME_ABSURD_REQUEST: add_absurd(text, message); break;
+  case BLAME_FRAGMENTATION:
     text_printf(
         text,
         "Fragmentation: %s is cached but unused, and no piece of it could serve the request.\n",
         SIZE(account->stranded));
     break;
-  case CAUSE_NON_PYTORCH_MEMORY:
+  case BLAME_NON_PYTORCH_MEMORY:
     text_printf(text, "Memory outside PyTorch: this process holds %s besides the allocator's.\n",
                 SIZE(account->context));
     break;
-  case CAUSE_MEMORY_FRACTION:
+  case BLAME_MEMORY_FRACTION:
     text_printf(text,
                 "A memory fraction: the card had %s free, but this process may use only %s.\n",
                 SIZE(account->free), SIZE(message->figures[FIGURE_ALLOWED]));
     break;
-  case CAUSE_OUTSIDE_ALLOCATOR:
+  case BLAME_OUTSIDE_ALLOCATOR:
     text_add(
         text,
         "Not the allocator's error: the GPU's runtime or a library got no memory for itself.\n");
     break;
-  case CAUSE_HOST_MEMORY: text_add(text, "Not the GPU: the host ran out of memory.\n"); break;
-  case CAUSE_OTHER_FRAMEWORK:
+  case BLAME_HOST_MEMORY: text_add(text, "Not the GPU: the host ran out of memory.\n"); break;
+  case BLAME_OTHER_FRAMEWORK:
     text_add(text, "Not PyTorch: another framework ran out of GPU memory.\n");
     break;
   }
@@ -92,12 +92,12 @@ void explanation_add_verdict(Text *text, const Message *message, const Diagnosis
 static void add_hint_note(Text *text, const Message *message, const Diagnosis *diagnosis) {
   int64_t stranded = diagnosis->account.stranded;
   if (!(message->clues & (CLUE_MAX_SPLIT_HINT | CLUE_EXPANDABLE_HINT)) || stranded == UNSAID ||
-      diagnosis->cause == CAUSE_FRAGMENTATION)
+      diagnosis->cause == BLAME_FRAGMENTATION)
     return;
   const char *hint =
       message->clues & CLUE_EXPANDABLE_HINT ? "expandable_segments" : "max_split_size_mb";
   int64_t lacking = diagnosis->shortfall;
-  if (diagnosis->cause == CAUSE_MEMORY_FRACTION)
+  if (diagnosis->cause == BLAME_MEMORY_FRACTION)
     lacking = message->figures[FIGURE_RESERVED] + message->figures[FIGURE_TRIED] -
               message->figures[FIGURE_ALLOWED];
   if (lacking > 0 && stranded >= lacking)
@@ -113,7 +113,7 @@ static void add_hint_note(Text *text, const Message *message, const Diagnosis *d
 void explanation_add_notes(Text *text, const Message *message, const Diagnosis *diagnosis) {
   const Account *account = &diagnosis->account;
   add_hint_note(text, message, diagnosis);
-  if (diagnosis->cause == CAUSE_FRAGMENTATION && account->stranded < diagnosis->shortfall)
+  if (diagnosis->cause == BLAME_FRAGMENTATION && account->stranded < diagnosis->shortfall)
     text_add(text,
              "That memory alone is too little: some of what lies outside PyTorch is needed too.\n");
   if (diagnosis->owner_guessed && account->context == UNSAID)
@@ -179,26 +179,26 @@ static const char *advice_for_unknown(const Message *message, const Diagnosis *d
 
 static const char *advice(const Message *message, const Diagnosis *diagnosis) {
   switch (diagnosis->cause) {
-  case CAUSE_TOO_BIG: return advice_for_too_big(message);
-  case CAUSE_FRAGMENTATION: return advice_for_fragmentation(message);
-  case CAUSE_OTHER_PROCESS:
+  case BLAME_TOO_BIG: return advice_for_too_big(message);
+  case BLAME_FRAGMENTATION: return advice_for_fragmentation(message);
+  case BLAME_OTHER_PROCESS:
     return "Look in nvidia-smi for another job, a notebook that is still running, or ranks that "
            "all use this GPU (torch.cuda.set_device, and map_location in torch.load).";
-  case CAUSE_NON_PYTORCH_MEMORY:
+  case BLAME_NON_PYTORCH_MEMORY:
     return "Look for another library in this process that takes GPU memory, such as TensorFlow, "
            "JAX, CuPy or NCCL with many communicators.";
-  case CAUSE_MEMORY_FRACTION:
+  case BLAME_MEMORY_FRACTION:
     return "Raise or remove the limit: it comes from torch.cuda.set_per_process_memory_fraction, "
            "or from per_process_memory_fraction in the allocator's settings.";
-  case CAUSE_ABSURD_REQUEST:
+  case BLAME_ABSURD_REQUEST:
     return "No setting helps. Check that tensor's shape: an unintended broadcast, attention over a "
            "very long sequence, or a whole data set as one batch.";
-  case CAUSE_OUTSIDE_ALLOCATOR:
+  case BLAME_OUTSIDE_ALLOCATOR:
     return "It gives no figures. Look in nvidia-smi for a card that was already full. If PyTorch's "
            "own cache filled it, torch.cuda.empty_cache() just before makes room.";
-  case CAUSE_HOST_MEMORY:
+  case BLAME_HOST_MEMORY:
     return "Look at the job's RAM limit, its data loader's workers, and what it loads on the CPU.";
-  case CAUSE_OTHER_FRAMEWORK: return "oomsim explains PyTorch's allocator only.";
+  case BLAME_OTHER_FRAMEWORK: return "oomsim explains PyTorch's allocator only.";
   default: return advice_for_unknown(message, diagnosis);
   }
 }

@@ -81,6 +81,19 @@ t.test("each wording gives its figures and its release", function()
   t.equal(only((SENTENCES:gsub("_CUDA_", "_"))).release, "2.9 or later")
 end)
 
+t.test("real PyTorch's messages give the card that they were recorded on", function()
+  local releases = { ["default-1.7"] = "1.4", ["fraction-1.10"] = "1.10", default = "2.9" }
+  for name, release in pairs(releases) do
+    local found = t.json("explain tests/fixtures/allocator/" .. name .. ".jsonl.gz").messages
+    t.equal(#found > 30, true, "many messages")
+    for _, message in ipairs(found) do
+      t.equal(message.capacity, 2 * GiB)
+      t.near(message.outside, 200 * MiB, 0.08, "outside") -- sizes in GiB have two decimals
+      t.equal(message.release:match("%S+"), release)
+    end
+  end
+end)
+
 t.test("cached means reserved but unallocated", function()
   local cached = BRACKETS:gsub("14.50 GiB reserved in total by PyTorch", "256.00 MiB cached")
   has(only(cached), BRACKETS_FIGURES)
@@ -91,7 +104,7 @@ t.test("other back ends are read and named", function()
   has(only((BRACKETS:gsub("CUDA", "NPU"):gsub("GPU", "NPU"))), { backend = "NPU", gpu = 3 })
   local mps = "MPS backend out of memory (MPS allocated: 8.00 GB, other allocations: 1.00 GB, "
     .. "max allowed: 9.25 GB). Tried to allocate 512.00 MB on private pool."
-  has(only(mps), { backend = "MPS", allocated = 8 * GiB, tried = 512 * MiB, cause = "too-big" })
+  has(only(mps), { backend = "MPS", allocated = 8 * GiB, tried = 512 * MiB, cause = "too_big" })
 end)
 
 t.test("the message of cudaMallocAsync is read", function()
@@ -104,7 +117,7 @@ Free (according to CUDA): 0 bytes
 PyTorch limit (set by user-supplied memory fraction)
                         : 17179869184.00 GiB]])
   has(message, { gpu = 2, allocated = 7 * GiB, tried = 1536 * MiB, capacity = 8 * GiB, free = 0 })
-  has(message, { allowed = false, reserved = false, cause = "too-big" })
+  has(message, { allowed = false, reserved = false, cause = "too_big" })
   t.equal(only("torch.OutOfMemoryError: Allocation on device \n").cause, "unknown")
 end)
 
@@ -197,18 +210,18 @@ end)
 
 t.test("each cause is named", function()
   for _, case in ipairs({
-    { "too-big", sentences(2, 0.5, 38.5, 0.25) },
-    { "too-big", sentences(0.02, 0.01, 39, 0.25) },
-    { "too-big", sentences(1, 0, 52, 3) },
+    { "too_big", sentences(2, 0.5, 38.5, 0.25) },
+    { "too_big", sentences(0.02, 0.01, 39, 0.25) },
+    { "too_big", sentences(1, 0, 52, 3) },
     { "fragmentation", sentences(2, 0.5, 33, 5.5) },
-    { "other-process", sentences(2, 0.5, 20, 0.25, process(9, 18) .. own(21.5)) },
-    { "other-process", sentences(2, 0.5, 20, 0.25, process(9, 18.5) .. process(8, 21)) },
-    { "other-process", sentences(2, 0.5, 20, 0.25) },
-    { "non-pytorch-memory", sentences(2, 0.5, 20, 0.25, own(39.5)) },
-    { "memory-fraction", sentences(2, 20, 19, 0.25, "20.00 GiB allowed; ") },
-    { "too-big", sentences(2, 0.5, 38.5, 0.25, "40.00 GiB allowed; ") },
-    { "absurd-request", sentences(900, 38, 1, 0.25) },
-    { "absurd-request", "CUDA out of memory. Tried to allocate more than 1EB memory." },
+    { "other_process", sentences(2, 0.5, 20, 0.25, process(9, 18) .. own(21.5)) },
+    { "other_process", sentences(2, 0.5, 20, 0.25, process(9, 18.5) .. process(8, 21)) },
+    { "other_process", sentences(2, 0.5, 20, 0.25) },
+    { "non_pytorch_memory", sentences(2, 0.5, 20, 0.25, own(39.5)) },
+    { "memory_fraction", sentences(2, 20, 19, 0.25, "20.00 GiB allowed; ") },
+    { "too_big", sentences(2, 0.5, 38.5, 0.25, "40.00 GiB allowed; ") },
+    { "absurd_request", sentences(900, 38, 1, 0.25) },
+    { "absurd_request", "CUDA out of memory. Tried to allocate more than 1EB memory." },
     { "unknown", sentences(1, 20, 19, 0.25) },
     { "unknown", "CUDA out of memory. Tried to allocate 20.00 MiB. GPU \0" },
     { "unknown", "RuntimeError: CUDA out of memory." },
@@ -243,12 +256,12 @@ end)
 
 t.test("errors that aren't the allocator's are told apart", function()
   for log, cause in pairs({
-    ["RuntimeError: CUDA error: out of memory"] = "outside-allocator",
-    ["CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"] = "outside-allocator",
-    ["NCCL WARN Cuda failure 2 'out of memory'"] = "outside-allocator",
-    ["DefaultCPUAllocator: can't allocate memory: you tried to allocate 64 bytes"] = "host-memory",
-    ["slurmstepd: error: Detected 1 oom-kill event(s)"] = "host-memory",
-    ["OOM when allocating tensor with shape[8,512]"] = "other-framework",
+    ["RuntimeError: CUDA error: out of memory"] = "outside_allocator",
+    ["CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"] = "outside_allocator",
+    ["NCCL WARN Cuda failure 2 'out of memory'"] = "outside_allocator",
+    ["DefaultCPUAllocator: can't allocate memory: you tried to allocate 64 bytes"] = "host_memory",
+    ["slurmstepd: error: Detected 1 oom-kill event(s)"] = "host_memory",
+    ["OOM when allocating tensor with shape[8,512]"] = "other_framework",
   }) do
     has(only(log), { cause = cause, tried = false }, log)
   end
@@ -258,7 +271,7 @@ t.test("messages with figures come first, and bare mentions of them go", functio
   local found = messages("# CUDA out of memory, help\nCUDA error: out of memory\n" .. BRACKETS)
   t.equal(#found, 2)
   has(found[1], { line = 3, tried = 512 * MiB })
-  has(found[2], { line = 2, cause = "outside-allocator" })
+  has(found[2], { line = 2, cause = "outside_allocator" })
 end)
 
 local function traceback(frames)
@@ -288,9 +301,10 @@ t.test("the phase comes from the traceback", function()
   has(messages(traceback("net:forward") .. "\n" .. BRACKETS)[2], { phase = false })
 end)
 
-t.test("tracebacks of notebooks and Windows are read", function()
+t.test("tracebacks of notebooks, pytest and Windows are read", function()
   local notebook = "File ~/torch/optim/adam.py:141, in Adam.step(self)\n   140 loss.backward()\n"
   has(only(notebook .. BRACKETS), { phase = "optimizer" })
+  has(only("net.py:7: in forward\n    f(x)\nE   " .. BRACKETS), { phase = "forward" })
   local windows = '  File "C:\\new\\runs\\net.py", line 7, in forward\r\n'
   has(only(windows .. BRACKETS), { phase = "forward", place = "net.py:7 in forward" })
 end)

@@ -48,7 +48,7 @@ def faults(oomsim, text, expected):
     if ran.returncode:
         return [ran.stderr.decode()]
     messages = json.loads(ran.stdout)["messages"]
-    wanted = [expected or {"cause": "outside-allocator"}, *expected.get("further", [])]
+    wanted = [expected or {"cause": "outside_allocator"}, *expected.get("further", [])]
     if len(messages) != len(wanted):
         return [f"{len(messages)} messages, not {len(wanted)}"]
     return [
