@@ -20,6 +20,4 @@ typedef struct {
   Status (*run)(Arguments *arguments, Error *error);
 } Command;
 
-extern const Command EXPLAIN_COMMAND;
-
 #endif
