@@ -9,6 +9,54 @@ local COLUMNS = { ["1.7"] = 1, ["1.10"] = 2, ["2.10"] = 3 }
 local BEHAVIOURS = {
   transformers = { "3.3.1", "4.17.0", "4.57.6" },
   loads_kernels_lazily = { false, false, true },
+
+  -- Kernels and autograd
+  blas_workspaces = { false, false, true }, -- taken from the allocator, for each thread
+  sums_gradients_in_place = { false, false, true },
+  skips_whole_slices = { false, false, true },
+  split_saves_input = { true, false, false },
+  where_takes_numbers = { false, false, true },
+  where_follows_layout = { false, false, true },
+  reduces_by_totals = { false, false, true }, -- and not by the fastest dimension alone
+  matmul_always_folds = { true, true, false },
+  matmul_always_packs = { true, false, false },
+  linear_is_python = { true, false, false }, -- so autocast sees weight.t(), and not the bias
+  linear_fuses_bias = { false, false, true },
+  softmax_saves_input = { true, true, false },
+  softmax_multiplies_first = { true, false, false },
+  layer_norm_has_row_scratch = { true, true, false },
+  dropout_makes_mask_first = { false, false, true },
+  cross_entropy_keeps_dtype = { false, true, true },
+  mse_loss_keeps_storage = { false, false, true },
+  autocast_widens_gelu = { true, false, false },
+  embedding_sorts_above = { 768, 3072, 3072 },
+  embedding_sizes_by_bound = { false, false, true },
+  index_sort = { "thrust", "spine", "onesweep" },
+  has_sdpa = { false, false, true },
+
+  -- Optimizers
+  has_foreach = { false, false, true },
+  optimizers_make_state_first = { false, true, true },
+  zero_grad_sets_none = { false, false, true },
+  loss_scale_is_scalar = { false, false, true },
+
+  -- DDP
+  ddp_starts_with_one_bucket = { false, false, true },
+  ddp_cap_sets_first_bucket = { false, false, true },
+  ddp_repeats_tied_weights = { true, false, false },
+  ddp_broadcasts_state_dict = { true, true, false },
+  ddp_compares_counts = { false, false, true },
+  ddp_copies_outputs = { false, false, true },
+
+  -- transformers
+  builds_whole_masks = { false, false, true }, -- one of [batch, 1, queries, keys] for all layers
+  upcasts_logits = { false, false, true }, -- and shifts the labels in place of the logits
+  cache_layout = { "stacked", "views", "copies" },
+  gpt2_adds_token_types = { true, false, false },
+  gpt2_mask_is_bool = { false, false, true },
+  gpt2_scales_by_tensor = { false, false, true },
+  gpt2_casts_weights_back = { false, true, true },
+  gpt2_keeps_locals = { true, false, false },
 }
 
 local release = {}

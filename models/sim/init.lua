@@ -165,6 +165,12 @@ function sim.steps(count, body, period)
   steps.run(count, body, period)
 end
 
+--- Says how many steps there will be, for the progress line and the time limit.
+---@param count integer
+function sim.plan(count)
+  steps.plan(whole(count, 0, MOST_STEPS, "the number of steps"))
+end
+
 sim.part = steps.part
 sim.set = state.set
 

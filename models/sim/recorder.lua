@@ -42,6 +42,9 @@ end
 ---@param storage Storage
 function recorder.touch(storage)
   if storage.last < base and not storage.slot then
+    if storage.on_host then
+      fail("a parameter is still on the host; call model:cuda() first")
+    end
     fail("this tensor was freed when an earlier step or part ended; sim.keep would have kept it")
   end
   storage.last = clock

@@ -187,14 +187,19 @@ local function run_cycle(body, period, last)
 end
 
 ---@param count integer
+function steps.plan(count)
+  planned = math.max(planned, count)
+  host.plan(planned)
+end
+
+---@param count integer
 ---@param body fun(step: integer)
 ---@param period? number
 function steps.run(count, body, period)
   steps.submit()
   only_parts = period ~= nil
   local last = finished + count
-  planned = math.max(planned, last)
-  host.plan(planned)
+  steps.plan(last)
   while finished < last do
     if period and period <= LONGEST_CYCLE and last - finished >= 2 * period then
       run_cycle(body, period, last)

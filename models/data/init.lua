@@ -1,0 +1,77 @@
+-- Which batch each rank gets, and how it is cut and padded.
+local batches = require("training.batches")
+local fail = require("fail")
+local sim = require("sim")
+
+---@class Schedule
+---@field batch fun(number: integer): integer|integer[] a key for all ranks, or one for each
+---@field period number after how many batches it repeats; math.huge if it doesn't
+
+local data = {}
+
+local function padded(length, limit, options)
+  length = options.padding == "max" and limit or math.min(length, limit or length)
+  length = (length + options.pad_to - 1) // options.pad_to * options.pad_to
+  if length > batches.LONGEST then
+    fail("a length of %d is more than the %d that can be simulated", length, batches.LONGEST)
+  end
+  return length
+end
+
+local function key_of(options, size, source, target)
+  target = target and padded(target, options.max_target_length, options) or options.target_seq
+  return batches.key(size, padded(source, options.max_length, options), target)
+end
+
+local function listed(options)
+  local keys, longest = {}, 1
+  for word in (options.seq .. ","):gmatch("([^,]*),") do
+    local length = word:match("^%s*%d+%s*$") and math.tointeger(tonumber(word))
+    if not length or length < 1 then
+      fail("--seq: '%s' isn't a length; give whole numbers from 1, as in 300,512,128", word)
+    end
+    keys[#keys + 1] = key_of(options, options.batch, length)
+    longest = keys[#keys] > keys[longest] and #keys or longest
+  end
+  if options.longest_first then
+    table.insert(keys, 1, table.remove(keys, longest))
+  end
+  local function batch(number)
+    return keys[(number - 1) % #keys + 1]
+  end
+  return { batch = batch, period = #keys }
+end
+
+local function for_each_rank(options, sizes_of)
+  local ranks, keys = sim.ranks(), {}
+  local function batch(number)
+    for rank = 1, ranks do
+      keys[rank] = key_of(options, sizes_of(number, rank))
+    end
+    return ranks == 1 and keys[1] or keys
+  end
+  return { batch = batch, period = math.huge }
+end
+
+local function drawn(options)
+  local draw = require("data.random").stream(options.seed, 0)
+  local length_of = require("data.distributions").parse("--seq", options.seq, draw)
+  return for_each_rank(options, function(number, rank)
+    return options.batch, length_of((number - 1) * sim.ranks() + rank)
+  end)
+end
+
+---@param options table those of `train`
+---@return Schedule
+function data.schedule(options)
+  if options.padding == "max" and not options.max_length then
+    fail("--padding max needs --max-length")
+  elseif options.lengths then
+    return for_each_rank(options, require("data.examples")(options, sim.ranks()))
+  elseif options.seq:match("^%a+:") then
+    return drawn(options)
+  end
+  return listed(options)
+end
+
+return data

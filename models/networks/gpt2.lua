@@ -1,0 +1,220 @@
+-- GPT-2, as GPT2LMHeadModel in transformers.
+local activation = require("networks.parts.activations")
+local fail = require("fail")
+local losses = require("networks.parts.losses")
+local masks = require("networks.parts.masks")
+local new_cache = require("networks.parts.cache")
+local release = require("release")
+local torch = require("torch")
+
+local nn, hold = torch.nn, torch.hold
+
+-- A linear layer whose weight is [inputs, outputs].
+local Conv1D = nn.module()
+
+function Conv1D:init(outputs, inputs)
+  self.weight = nn.Parameter(inputs, outputs)
+  self.bias = nn.Parameter(outputs)
+end
+
+function Conv1D:forward(x)
+  local batch, length, width = x:size()
+  return torch.addmm(self.bias, x:view(-1, width), self.weight):view(batch, length, -1)
+end
+
+local Attention = nn.module()
+
+function Attention:init(config, layer)
+  local positions = config.n_positions
+  self.config, self.layer = config, layer
+  self.bias = nn.Buffer({ 1, 1, positions, positions }, release.gpt2_mask_is_bool and torch.bool or torch.uint8)
+  self.masked_bias = nn.Buffer({})
+  self.c_attn = Conv1D(3 * config.n_embd, config.n_embd)
+  self.c_proj = Conv1D(config.n_embd, config.n_embd)
+  self.attn_dropout = nn.Dropout(config.attn_pdrop)
+  self.resid_dropout = nn.Dropout(config.resid_pdrop)
+end
+
+function Attention:masked_scores(query, key, mask)
+  local scores = torch.matmul(query, key:transpose(-1, -2)) -- [batch, heads, queries, keys]
+  local as_tensors = release.gpt2_scales_by_tensor
+  if self.config.scale_attn_weights then
+    scores = scores / (as_tensors and torch.full({}, scores.dtype) or 8)
+  end
+  if self.config.scale_attn_by_inverse_layer_idx then
+    scores = scores / self.layer
+  end
+  local causal = self.bias:slice(2, 0, query:size(2)):slice(3, 0, key:size(2)):bool()
+  local lowest = as_tensors and hold(torch.full({}, scores.dtype)) or self.masked_bias:to(scores.dtype)
+  scores = torch.where(hold(causal), scores, lowest)
+  return mask and scores + mask or scores
+end
+
+Attention.eager = torch.frame(function(self, query, key, value, mask)
+  local weights = self:masked_scores(query, key, mask):softmax(-1)
+  weights = self.attn_dropout(release.gpt2_casts_weights_back and weights:to(value.dtype) or weights)
+  return torch.matmul(weights, value):transpose(1, 2), weights
+end)
+
+function Attention:forward(x, mask, cache)
+  local batch, length, width = x:size()
+  local parts = { self.c_attn(x):split(width, 2) }
+  for i, part in ipairs(parts) do
+    parts[i] = part:view(batch, length, self.config.n_head, -1):transpose(1, 2)
+  end
+  local query, key, value = table.unpack(parts) -- [batch, heads, length, head width]
+  if cache then
+    key, value = cache:update(self.layer, key, value)
+  end
+  if cache and release.cache_layout == "stacked" then
+    cache[self.layer] = { torch.stack({ key, value }) }
+  end
+  hold({ query, key, value })
+  local output, weights
+  if self.config.attention == "eager" then
+    output, weights = self:eager(query, key, value, mask)
+  else
+    local options = { dropout_p = self.training and self.config.attn_pdrop or 0, is_causal = true }
+    output = require("networks.parts.sdpa").attend(query, key, value, mask, options)
+  end
+  hold(release.gpt2_keeps_locals and output or weights)
+  output = self.resid_dropout(self.c_proj(output:reshape(batch, length, width)))
+  return output, release.builds_whole_masks and weights or nil
+end
+
+local MLP = nn.module()
+
+function MLP:init(config)
+  local inner = config.n_inner or 4 * config.n_embd
+  self.c_fc = Conv1D(inner, config.n_embd)
+  self.c_proj = Conv1D(config.n_embd, inner)
+  self.act = activation(config.activation_function)
+  self.dropout = nn.Dropout(config.resid_pdrop)
+end
+
+function MLP:forward(x)
+  local inner = self.act(self.c_fc(x))
+  hold(release.gpt2_keeps_locals and inner)
+  return self.dropout(self.c_proj(inner))
+end
+
+local Block = nn.module()
+Block.is_layer = true
+
+function Block:init(config, layer)
+  self.ln_1 = nn.LayerNorm(config.n_embd)
+  self.attn = Attention(config, layer)
+  self.ln_2 = nn.LayerNorm(config.n_embd)
+  self.mlp = MLP(config)
+end
+
+function Block:forward(x, mask, cache)
+  local normed = self.ln_1(x)
+  local attended, weights = self.attn(normed, mask, cache)
+  hold({ attended, weights })
+  x = attended + x
+  torch.touch(not release.gpt2_keeps_locals and normed)
+  normed = self.ln_2(x)
+  local transformed = self.mlp(normed)
+  x = x + transformed
+  torch.touch(not release.gpt2_keeps_locals and normed)
+  return x
+end
+
+local Model = nn.module()
+
+function Model:init(config)
+  self.config = config
+  self.wte = nn.Embedding(config.vocab_size, config.n_embd)
+  self.wpe = nn.Embedding(config.n_positions, config.n_embd)
+  self.drop = nn.Dropout(config.embd_pdrop)
+  self.h = nn.ModuleList(config.n_layer, function(layer)
+    return Block(config, layer)
+  end)
+  self.ln_f = nn.LayerNorm(config.n_embd)
+end
+
+function Model:embed_and_mask(ids, padding, cache)
+  local batch, length = ids:size()
+  local embedded, positions = hold(self.wte(ids)), hold(torch.arange(length))
+  local x = embedded + hold(self.wpe(positions:unsqueeze(0)))
+  local mask = masks.causal({
+    attention = self.config.attention,
+    batch = batch,
+    queries = length,
+    keys = length + (cache and cache:length() or 0),
+    positions = positions,
+    dtype = embedded.dtype,
+    padding = padding,
+    has_cache = cache ~= nil,
+  })
+  return x, mask
+end
+
+-- Older releases mask only the padding here, and do so first.
+function Model:mask_and_embed(ids, padding)
+  local positions = hold(torch.arange(ids:size(1)):unsqueeze(0))
+  local mask = padding and masks.additive(padding, self.wte.weight.dtype)
+  local x = hold(self.wte(ids)) + hold(self.wpe(positions))
+  return release.gpt2_adds_token_types and x + 0 or x, mask
+end
+
+function Model:forward(ids, padding, cache)
+  local length = ids:size(1) + (cache and cache:length() or 0)
+  if length > self.config.n_positions then
+    fail("a length of %d is more than the model's n_positions of %d", length, self.config.n_positions)
+  end
+  local prepare = release.builds_whole_masks and self.embed_and_mask or self.mask_and_embed
+  local x, mask = prepare(self, ids, padding, cache)
+  hold(mask)
+  x = self.drop(x)
+  for _, block in ipairs(self.h) do
+    x = block(x, mask, cache)
+  end
+  return self.ln_f(hold(x))
+end
+
+local GPT2 = nn.module()
+GPT2.task = "causal"
+
+function GPT2:init(config)
+  if config.n_embd % config.n_head ~= 0 then
+    fail("n_embd of %d can't be split into n_head of %d heads", config.n_embd, config.n_head)
+  end
+  self.config = config
+  self.transformer = Model(config)
+  self.lm_head = nn.Linear(config.n_embd, config.vocab_size, { bias = false })
+  if config.tie_word_embeddings then
+    self.lm_head.weight = self.transformer.wte.weight
+  end
+end
+
+---@param batch Batch
+---@return Outputs
+function GPT2:forward(batch)
+  local cache = hold(batch.cache or self.config.use_cache and new_cache() or nil)
+  local hidden = hold(self.transformer(batch.input_ids, batch.attention_mask, cache))
+  local logits = hold(self.lm_head(hidden))
+  local loss = batch.labels and losses.next_token(logits, batch.labels)
+  return { loss = loss, logits = logits, cache = cache }
+end
+
+---@type Architecture
+return {
+  build = GPT2,
+  attentions = { "sdpa", "eager" },
+  defaults = {
+    vocab_size = 50257,
+    n_positions = 1024,
+    n_embd = 768,
+    n_layer = 12,
+    n_head = 12,
+    activation_function = "gelu_new",
+    resid_pdrop = 0.1,
+    embd_pdrop = 0.1,
+    attn_pdrop = 0.1,
+    scale_attn_weights = true,
+    scale_attn_by_inverse_layer_idx = false,
+    tie_word_embeddings = true,
+  },
+}

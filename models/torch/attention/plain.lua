@@ -1,0 +1,41 @@
+-- Attention from plain ops, in fp32, for when no fused kernel can run. It holds all the scores.
+local dtypes = require("sim.dtypes")
+local elementwise = require("torch.ops.elementwise")
+local matmul = require("torch.ops.matmul")
+local normalize = require("torch.ops.normalize")
+local tensor = require("torch.tensor")
+
+local function causal_mask(query, key)
+  local allowed = tensor.new("ones", { query.shape[3], key.shape[3] }, dtypes.bool):clone()
+  return elementwise.where(allowed, 0, tensor.new("where", {}, query.dtype))
+end
+
+-- A row that is masked whole gives zeros and not NaN.
+local function safe_softmax(scores)
+  local weights = normalize.softmax(scores, -1)
+  local masked = scores:eq(0)
+  local masked_rows = masked:all(-1, true)
+  tensor.use(tensor.new("where", {}, scores.dtype), masked, masked_rows, scores)
+  return weights
+end
+
+local function repeated(x, query)
+  local groups = query.shape[2] // x.shape[2]
+  return groups > 1 and x:repeat_interleave(groups, 1) or x
+end
+
+return function(query, key, value, mask, options)
+  local dtype = query.dtype
+  local wide = { query:float(), key:float(), value:float() }
+  local scaled = wide[1] * 1.0
+  mask = options.is_causal and causal_mask(scaled, key) or mask
+  local keys, values = repeated(wide[2], query), repeated(wide[3], query)
+  local scores = matmul.matmul(scaled, keys:transpose(-2, -1) * 1.0)
+  scores = mask and scores:add_(mask) or scores
+  local weights = normalize.dropout(safe_softmax(scores), options.dropout_p or 0)
+  -- The weights are returned too, and then dropped.
+  local returned = weights:to(dtype)
+  local output = matmul.matmul(weights, values):to(dtype)
+  tensor.use_all({ wide, scaled, keys, values, weights, returned, mask or false })
+  return output
+end

@@ -1,0 +1,52 @@
+-- clip_grad_norm_. It scales in place, so all that it allocates is small.
+local dtypes = require("sim.dtypes")
+local reduce = require("torch.ops.reduce")
+local release = require("release")
+local tensor = require("torch.tensor")
+
+local CHUNK = 65536
+local SCOPE = { name = "clip_grad_norm_", sites = {} }
+
+-- One kernel leaves a partial norm for every chunk of every gradient.
+local function norms_together(grads)
+  local norms, most_chunks = {}, 0
+  for _, grad in ipairs(grads) do
+    most_chunks = math.max(most_chunks, (grad:numel() + CHUNK - 1) // CHUNK)
+  end
+  local partials = tensor.new("foreach_norm", { #grads * most_chunks }, dtypes.float32)
+  for i, grad in ipairs(grads) do
+    norms[i] = tensor.new("foreach_norm", {}, grad.dtype)
+  end
+  tensor.use(partials)
+  return norms
+end
+
+local function norms_one_by_one(grads)
+  local norms = {}
+  for i, grad in ipairs(grads) do
+    norms[i] = reduce.kernel("norm", grad)
+  end
+  return norms
+end
+
+---@param parameters Tensor[]
+return function(parameters)
+  local grads = {}
+  for _, parameter in ipairs(parameters) do
+    grads[#grads + 1] = parameter.grad
+  end
+  if #grads == 0 then
+    return
+  end
+  local outer = tensor.enter(SCOPE)
+  local norms = release.has_foreach and norms_together(grads) or norms_one_by_one(grads)
+  local stacked = tensor.new("stack", { #norms }, norms[1].dtype)
+  tensor.use_all(norms)
+  local total = reduce.kernel("norm", stacked)
+  tensor.use_all(release.has_foreach and norms or {})
+  local padded = total + 1e-6
+  local coefficient = 1 / padded
+  tensor.use(padded)
+  tensor.use(coefficient:clamp(), coefficient, total)
+  tensor.enter(outer)
+end

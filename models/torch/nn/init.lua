@@ -1,0 +1,90 @@
+-- torch.nn: the standard layers.
+local F = require("torch.nn.functional")
+local module = require("torch.nn.module")
+
+local nn = { module = module.class, Parameter = module.Parameter, Buffer = module.Buffer }
+nn.functional = F
+
+---@overload fun(in_features: integer, out_features: integer, options?: { bias: boolean }): Module
+nn.Linear = nn.module()
+
+function nn.Linear:init(in_features, out_features, options)
+  self.weight = nn.Parameter(out_features or false, in_features or false)
+  if not options or options.bias ~= false then
+    self.bias = nn.Parameter(out_features)
+  end
+end
+
+function nn.Linear:forward(x)
+  return F.linear(x, self.weight, self.bias)
+end
+
+---@overload fun(count: integer, width: integer): Module
+nn.Embedding = nn.module()
+
+function nn.Embedding:init(count, width)
+  self.weight = nn.Parameter(count or false, width or false)
+end
+
+function nn.Embedding:forward(ids)
+  return F.embedding(ids, self.weight)
+end
+
+---@overload fun(width: integer): Module
+nn.LayerNorm = nn.module()
+
+function nn.LayerNorm:init(width)
+  self.weight = nn.Parameter(width or false)
+  self.bias = nn.Parameter(width)
+end
+
+function nn.LayerNorm:forward(x)
+  return F.layer_norm(x, self.weight, self.bias)
+end
+
+---@overload fun(p?: number): Module
+nn.Dropout = nn.module()
+
+function nn.Dropout:init(p)
+  self.p = p or 0.5
+end
+
+function nn.Dropout:forward(x)
+  return F.dropout(x, self.p, self.training)
+end
+
+for name, op in pairs({ ReLU = "relu", GELU = "gelu", SiLU = "silu", Tanh = "tanh", Sigmoid = "sigmoid" }) do
+  nn[name] = nn.module()
+  nn[name].forward = function(_, x)
+    return F[op](x)
+  end
+end
+
+--- A list of modules, for ipairs. Their names count from 0, as PyTorch's do.
+---@overload fun(modules: Module[]): Module
+---@overload fun(count: integer, make: fun(index: integer): Module): Module
+nn.ModuleList = nn.module()
+
+function nn.ModuleList:init(modules, make)
+  for i = 1, make and modules or #modules do
+    local item = make and make(i) or modules[i]
+    self[tostring(i - 1)] = item
+    rawset(self, i, item)
+  end
+end
+
+---@overload fun(modules: Module[]): Module
+nn.Sequential = nn.module(nn.ModuleList)
+
+function nn.Sequential:init(first, ...)
+  nn.ModuleList.init(self, rawget(first, "members") and { first, ... } or first)
+end
+
+function nn.Sequential:forward(x)
+  for _, layer in ipairs(self) do
+    x = layer(x)
+  end
+  return x
+end
+
+return nn

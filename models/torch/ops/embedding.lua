@@ -1,0 +1,98 @@
+-- Looking rows up in a table. For many indices the gradient sorts them, and sums each token's rows
+-- in groups of ten.
+local device = require("device")
+local dtypes = require("sim.dtypes")
+local fail = require("fail")
+local graph = require("torch.graph")
+local release = require("release")
+local shapes = require("torch.shapes")
+local steps = require("sim.steps")
+local tensor = require("torch.tensor")
+
+local new, use = tensor.new, tensor.use
+
+local embedding = {}
+
+local ROWS_OF_A_GROUP = 10
+-- Older releases size their buffers by the data. These are the counts that the reference has.
+local ASSUMED_TOKENS, ASSUMED_GROUPS = 256, 512
+
+local function indices(count)
+  return new("", { count }, dtypes.int64)
+end
+
+local function bookkeeping(bytes)
+  use(tensor.scratch("", bytes))
+end
+
+-- A second copy of the keys and the values, and the counters of the library that sorts.
+local function sort_bytes(count)
+  local copies, gpu = 2 * ((count * 8 + 255) // 256 * 256), device.gpu
+  if release.index_sort == "onesweep" then
+    local tile = gpu.capability >= 80 and 3840 or 2816
+    return copies + 8 * 256 * 8 + (count + tile - 1) // tile * 256 * 4 + 511
+  end
+  return copies + (release.index_sort == "spine" and gpu.processors * 5120 + 47359 or 512)
+end
+
+-- Returns the lists that say where each token's groups start, and the number of groups.
+local function plan_groups(count, rows)
+  local bounded = release.embedding_sizes_by_bound
+  local tokens = bounded and math.min(count, rows) or ASSUMED_TOKENS
+  local groups = bounded and count // ROWS_OF_A_GROUP + tokens or ASSUMED_GROUPS
+  local lists = { indices(count), bounded and indices(1) }
+  local unique = indices(count)
+  bookkeeping(1023)
+  use(unique)
+  lists[3], lists[4] = indices(tokens), indices(tokens)
+  bookkeeping(1023)
+  lists[5] = bounded and indices(1)
+  lists[6] = indices(groups)
+  if not bounded then
+    steps.note(("Assumes %d distinct tokens a batch in the embedding's backward."):format(tokens))
+  end
+  return lists, groups
+end
+
+local function sorted_gradient(weight, count, dtype)
+  local sorted, original = indices(count), indices(count)
+  local positions = release.index_sort ~= "thrust" and indices(count)
+  use(tensor.scratch("", sort_bytes(count)), positions)
+  local result = new("", weight.shape, dtype)
+  local lists, groups = plan_groups(count, weight.shape[1])
+  use(new("", { groups, weight.shape[2] }, dtypes.float32), sorted, original)
+  tensor.use_all(lists)
+  return result
+end
+
+local EmbeddingBackward = {
+  name = "EmbeddingBackward",
+  backward = function(node, grad)
+    local weight, ids = node[1].output, tensor.packed("", node.saved[1])
+    local count, rows = ids:numel(), tensor.packed("", grad)
+    local result = count <= release.embedding_sorts_above and new("", weight.shape, grad.dtype)
+      or sorted_gradient(weight, count, grad.dtype)
+    use(ids, rows)
+    return result
+  end,
+}
+
+---@param ids Tensor
+---@param weight Tensor
+---@return Tensor
+function embedding.embedding(ids, weight)
+  if tensor.check("embedding", ids).dtype.floating then
+    fail("embedding takes whole numbers such as torch.int64, not %s", ids.dtype.name)
+  end
+  local node, shape = graph.node(EmbeddingBackward, weight), shapes.copy(ids.shape)
+  if node then
+    graph.save(node, ids)
+  end
+  shape[#shape + 1] = weight.shape[2]
+  local flat = tensor.packed("embedding", ids)
+  local result = new("embedding", shape, weight.dtype)
+  use(flat, ids, weight)
+  return graph.attach(node, result)
+end
+
+return embedding

@@ -1,0 +1,118 @@
+-- Sums, means and their kin.
+local autocast = require("torch.autocast")
+local dtypes = require("sim.dtypes")
+local elementwise = require("torch.ops.elementwise")
+local graph = require("torch.graph")
+local reduce_scratch = require("torch.ops.reduce_scratch")
+local shapes = require("torch.shapes")
+local tensor = require("torch.tensor")
+
+local Tensor = tensor.class
+
+local reduce = {}
+
+-- `dims` is a dimension, a list of them, or nil for all.
+local function reduced_set(x, dims)
+  local reduced = {}
+  for i = 1, dims and 0 or #x.shape do
+    reduced[i] = true
+  end
+  for _, dim in ipairs(type(dims) == "table" and dims or { dims }) do
+    reduced[shapes.index(dim, #x.shape)] = true
+  end
+  return reduced
+end
+
+local function reduced_shape(x, reduced, keepdim)
+  local shape = {}
+  for i, size in ipairs(x.shape) do
+    shape[#shape + 1] = not reduced[i] and size or keepdim and 1 or nil
+  end
+  return shape
+end
+
+local function reduce_into(op, x, reduced, shape, dtype)
+  local result = tensor.new(op, shape, dtype)
+  -- Only a half-precision sum into fp32 is cast as it is read.
+  local is_read_directly = dtype == x.dtype or dtype == dtypes.bool or x.dtype.size == 2
+  local input = is_read_directly and x or elementwise.cast(x, dtype)
+  reduce_scratch(op, input, reduced, result)
+  tensor.use(x, input, result)
+  return result
+end
+
+--- One reduction without autograd.
+---@param dims? integer|integer[]
+---@param dtype? Dtype of the result
+function reduce.kernel(op, x, dims, keepdim, dtype)
+  local reduced = reduced_set(x, dims)
+  return reduce_into(op, x, reduced, reduced_shape(x, reduced, keepdim), dtype or x.dtype)
+end
+
+--- Sums a gradient over the dimensions that were broadcast.
+function reduce.sum_to(grad, shape)
+  local reduced, leading = {}, #grad.shape - #shape
+  for i, size in ipairs(grad.shape) do
+    reduced[i] = i <= leading or shape[i - leading] ~= size or nil
+  end
+  local sum = reduce_into("sum", grad, reduced, shape, grad.dtype)
+  return leading > 0 and #shape > 0 and tensor.alias(sum, shape) or sum
+end
+
+local function spread(node, grad)
+  local input = node[1].output
+  local kept = tensor.alias(grad, reduced_shape(input, node.reduced, true))
+  return tensor.alias(grad, input.shape, shapes.broadcast_strides(kept, input.shape))
+end
+
+local SumBackward = { name = "SumBackward", backward = spread }
+
+local MeanBackward = {
+  name = "MeanBackward",
+  backward = function(node, grad)
+    return tensor.new("", node[1].output.shape, grad.dtype)
+  end,
+}
+
+local function differentiable(op, kind, x, dims, keepdim, dtype)
+  local node = graph.node(kind, x)
+  if node then
+    node.reduced = reduced_set(x, dims)
+  end
+  return graph.attach(node, reduce.kernel(op, x, dims, keepdim, dtype))
+end
+
+local function dtype_of_sum(x)
+  if not x.dtype.floating then
+    return dtypes.int64
+  end
+  return autocast.dtype and x.dtype.size == 2 and dtypes.float32 or x.dtype
+end
+
+---@param dims? integer|integer[] all by default
+---@param keepdim? boolean
+function Tensor:sum(dims, keepdim)
+  return differentiable("sum", SumBackward, self, dims, keepdim, dtype_of_sum(self))
+end
+
+---@param dims? integer|integer[] all by default
+---@param keepdim? boolean
+function Tensor:mean(dims, keepdim)
+  return differentiable("mean", MeanBackward, self, dims, keepdim)
+end
+
+for _, op in ipairs({ "all", "any" }) do
+  Tensor[op] = function(self, dims, keepdim)
+    return reduce.kernel(op, self, dims, keepdim, dtypes.bool)
+  end
+end
+
+--- Without autograd.
+function Tensor:cumsum()
+  local dtype = dtype_of_sum(self)
+  local result = tensor.new("cumsum", self.shape, dtype)
+  tensor.use(result, self:detach():to(dtype), self)
+  return result
+end
+
+return reduce
