@@ -77,7 +77,11 @@ local function parse_value(option, given)
 end
 
 local function checked_copy(option)
-  if type(option) ~= "table" or type(option[1]) ~= "string" or not option[1]:match("^%a[%w-]*$") then
+  if
+    type(option) ~= "table"
+    or type(option[1]) ~= "string"
+    or not option[1]:match("^%a[%w-]*$")
+  then
     fail('an option is declared as { "name", "help", default = value }')
   end
   words.check_keys(option, OPTION_KEYS, "option " .. option[1])

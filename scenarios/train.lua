@@ -10,18 +10,39 @@ return {
     { "model", "a preset", default = "gpt2", value = "NAME" },
     { "config", "overrides the model's config", default = "{}", value = "JSON" },
     { "attention", "by default as transformers picks", choices = { "eager", "sdpa" } },
-    { "freeze", "freeze parameters whose name holds one of these", default = "", value = "WORD,..." },
+    {
+      "freeze",
+      "freeze parameters whose name holds one of these",
+      default = "",
+      value = "WORD,...",
+    },
 
     -- The data
     { "batch", "examples in a batch, on each rank", default = 4, most = LONGEST },
-    { "seq", "each batch's padded length: 512, a list that repeats, or a distribution", default = "512", value = "LENGTHS" },
+    {
+      "seq",
+      "each batch's padded length: 512, a list that repeats, or a distribution",
+      default = "512",
+      value = "LENGTHS",
+    },
     { "target-seq", "the decoder's length", default = 64, most = LONGEST },
     { "mask", "pass an attention mask that has padding in it", default = false },
-    { "lengths", "each example's length, in place of --seq: a file, uniform:A,B, normal:MEAN,SD or lognormal:MEDIAN,SIGMA", kind = "text", value = "SOURCE" },
+    {
+      "lengths",
+      "each example's length, in place of --seq: a file, uniform:A,B, normal:MEAN,SD or "
+        .. "lognormal:MEDIAN,SIGMA",
+      kind = "text",
+      value = "SOURCE",
+    },
     { "lengths-column", "the file's column of source lengths", kind = "text", value = "NAME" },
     { "target-column", "the file's column of target lengths", kind = "text", value = "NAME" },
     { "examples", "the size of a data set that is drawn from a distribution", kind = "integer" },
-    { "sampler", "the order of examples", choices = { "random", "sortish", "group-by-length", "sequential" }, default = "random" },
+    {
+      "sampler",
+      "the order of examples",
+      choices = { "random", "sortish", "group-by-length", "sequential" },
+      default = "random",
+    },
     { "longest-first", "start with the longest batch", default = false },
     { "max-length", "truncate to this length", kind = "integer", most = LONGEST },
     { "max-target-length", "truncate targets to this length", kind = "integer", most = LONGEST },
@@ -31,11 +52,25 @@ return {
     -- The steps
     { "steps", "optimizer steps", default = 3, most = 1000000000 },
     { "accumulate", "batches in a step", default = 1, most = 65536 },
-    { "precision", "autocast, or bf16 weights", choices = { "fp32", "fp16", "bf16", "bf16-true" }, default = "fp32" },
+    {
+      "precision",
+      "autocast, or bf16 weights",
+      choices = { "fp32", "fp16", "bf16", "bf16-true" },
+      default = "fp32",
+    },
     { "skipped-steps", "first steps that fp16 overflow skips", default = 0, least = 0 },
-    { "optimizer", "the optimizer", choices = { "adamw", "adamw-fused", "adamw-hf", "sgd" }, default = "adamw" },
+    {
+      "optimizer",
+      "the optimizer",
+      choices = { "adamw", "adamw-fused", "adamw-hf", "sgd" },
+      default = "adamw",
+    },
     { "clip", "clip the gradients' norm; --no-clip doesn't", default = true },
-    { "zero-grad", "what zero_grad leaves, by default as the release does", choices = { "none", "zeros" } },
+    {
+      "zero-grad",
+      "what zero_grad leaves, by default as the release does",
+      choices = { "none", "zeros" },
+    },
     { "empty-cache-every", "call empty_cache after every so many steps", kind = "integer" },
 
     -- Several GPUs
@@ -43,7 +78,11 @@ return {
     { "bucket-view", "DDP's gradient_as_bucket_view", default = false },
     { "bucket-cap-mb", "DDP's bucket size (default: 25)", kind = "number", most = 1 << 20 },
     { "find-unused", "DDP's find_unused_parameters", default = false },
-    { "broadcast-buffers", "DDP's broadcast_buffers; --no-broadcast-buffers doesn't", default = true },
+    {
+      "broadcast-buffers",
+      "DDP's broadcast_buffers; --no-broadcast-buffers doesn't",
+      default = true,
+    },
 
     -- Evaluation
     { "eval-steps", "batches under no_grad after training", default = 0, least = 0 },

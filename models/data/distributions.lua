@@ -41,9 +41,16 @@ end
 ---@return fun(index: integer): integer length at least 1
 function distributions.parse(flag, text, draw)
   local name, first, second = text:match("^(%a+):([^,:]*)[,:]?(.*)$")
-  local kind = KINDS[name] or fail("%s %s: %s", flag, text, words.suggest(name, words.sorted_keys(KINDS)))
+  local kind = KINDS[name]
+    or fail("%s %s: %s", flag, text, words.suggest(name, words.sorted_keys(KINDS)))
   first, second = tonumber(first), tonumber(second)
-  if not first or not second or first < 1 or second < (name == "uniform" and first or 0) or first + second > 1e9 then
+  if
+    not first
+    or not second
+    or first < 1
+    or second < (name == "uniform" and first or 0)
+    or first + second > 1e9
+  then
     fail("%s %s: write it as %s, with lengths from 1", flag, text, kind.usage)
   end
   return function(index)

@@ -9,7 +9,8 @@ local LENGTHS_STREAM, FIRST_EPOCH_STREAM = 1, 2
 local DEFAULT_EXAMPLES = 50000
 
 local function read_file(options)
-  local sources, targets = host.lengths(options.lengths, options.lengths_column, options.target_column)
+  local sources, targets =
+    host.lengths(options.lengths, options.lengths_column, options.target_column)
   return sources or fail("%s", targets), #targets > 0 and targets or nil
 end
 
@@ -53,7 +54,8 @@ local function by_epochs(sources, targets, options, ranks)
     local epoch, first = (number - 1) // per_epoch, (number - 1) % per_epoch * size + 1
     if epoch ~= current then
       local draw = random.stream(options.seed, FIRST_EPOCH_STREAM + epoch)
-      shards = samplers[options.sampler]({ lengths = sources, batch = size, ranks = ranks, draw = draw })
+      shards =
+        samplers[options.sampler]({ lengths = sources, batch = size, ranks = ranks, draw = draw })
       for _, shard in ipairs(options.longest_first and shards or {}) do
         put_longest_batch_first(shard, sources, size)
       end

@@ -1,4 +1,4 @@
--- Seeded random numbers (SplitMix64). Each use has a stream of its own, so that adding a draw in one
+-- Seeded random numbers (SplitMix64). Each use has a stream of its own, so that a new draw in one
 -- place changes nothing elsewhere.
 local random = {}
 

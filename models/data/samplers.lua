@@ -66,7 +66,8 @@ end
 
 -- Trainer's group_by_length: shuffle, sort in runs, and start with the longest example of all.
 samplers["group-by-length"] = function(epoch)
-  local batches = math.max(1, math.min(#epoch.lengths // (epoch.batch * 4), BATCHES_SORTED_TOGETHER))
+  local batches =
+    math.max(1, math.min(#epoch.lengths // (epoch.batch * 4), BATCHES_SORTED_TOGETHER))
   local order = random.shuffle(all_examples(epoch), epoch.draw)
   sort_runs(order, epoch.lengths, batches * epoch.batch)
   local longest = position_of_longest(order, epoch.lengths, batches * epoch.batch)

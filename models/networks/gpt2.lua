@@ -27,7 +27,10 @@ local Attention = nn.module()
 function Attention:init(config, layer)
   local positions = config.n_positions
   self.config, self.layer = config, layer
-  self.bias = nn.Buffer({ 1, 1, positions, positions }, release.gpt2_mask_is_bool and torch.bool or torch.uint8)
+  self.bias = nn.Buffer(
+    { 1, 1, positions, positions },
+    release.gpt2_mask_is_bool and torch.bool or torch.uint8
+  )
   self.masked_bias = nn.Buffer({})
   self.c_attn = Conv1D(3 * config.n_embd, config.n_embd)
   self.c_proj = Conv1D(config.n_embd, config.n_embd)
@@ -45,14 +48,16 @@ function Attention:masked_scores(query, key, mask)
     scores = scores / self.layer
   end
   local causal = self.bias:slice(2, 0, query:size(2)):slice(3, 0, key:size(2)):bool()
-  local lowest = as_tensors and hold(torch.full({}, scores.dtype)) or self.masked_bias:to(scores.dtype)
+  local lowest = as_tensors and hold(torch.full({}, scores.dtype))
+    or self.masked_bias:to(scores.dtype)
   scores = torch.where(hold(causal), scores, lowest)
   return mask and scores + mask or scores
 end
 
 Attention.eager = torch.frame(function(self, query, key, value, mask)
   local weights = self:masked_scores(query, key, mask):softmax(-1)
-  weights = self.attn_dropout(release.gpt2_casts_weights_back and weights:to(value.dtype) or weights)
+  weights =
+    self.attn_dropout(release.gpt2_casts_weights_back and weights:to(value.dtype) or weights)
   return torch.matmul(weights, value):transpose(1, 2), weights
 end)
 
@@ -162,7 +167,11 @@ end
 function Model:forward(ids, padding, cache)
   local length = ids:size(1) + (cache and cache:length() or 0)
   if length > self.config.n_positions then
-    fail("a length of %d is more than the model's n_positions of %d", length, self.config.n_positions)
+    fail(
+      "a length of %d is more than the model's n_positions of %d",
+      length,
+      self.config.n_positions
+    )
   end
   local prepare = release.builds_whole_masks and self.embed_and_mask or self.mask_and_embed
   local x, mask = prepare(self, ids, padding, cache)

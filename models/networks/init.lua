@@ -42,7 +42,11 @@ local function pick_attention(architecture, asked)
       return kind
     end
   end
-  fail("--attention %s: this network doesn't have it in transformers %s", asked, release.transformers)
+  fail(
+    "--attention %s: this network doesn't have it in transformers %s",
+    asked,
+    release.transformers
+  )
 end
 
 ---@param options table those of `train`
@@ -52,7 +56,11 @@ function networks.build(options)
   local architecture = require("networks." .. preset[2])
   local overrides, fault = host.decode(options.config)
   local config = {}
-  for _, layer in ipairs({ architecture.defaults, preset[3], overrides or fail("--config: %s", fault) }) do
+  for _, layer in ipairs({
+    architecture.defaults,
+    preset[3],
+    overrides or fail("--config: %s", fault),
+  }) do
     for key, value in pairs(layer) do
       config[key] = value
     end

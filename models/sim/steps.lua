@@ -108,7 +108,8 @@ local function play_each(part, inputs, shared_input)
   local tapes, states, differ = {}, {}, false
   local found, last_input, last_state
   for rank = 1, steps.ranks do
-    local input, from = inputs and inputs[rank] or shared_input, by_rank and by_rank[rank] or current
+    local input, from =
+      inputs and inputs[rank] or shared_input, by_rank and by_rank[rank] or current
     if input ~= last_input or from ~= last_state then
       found, last_input, last_state = transition(part, input, from), input, from
     end

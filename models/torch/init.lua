@@ -101,7 +101,11 @@ return setmetatable(torch, {
     local words = require("words")
     if not LAZY_MEMBERS[name] then
       local nearest = require("host").nearest(tostring(name), words.sorted_keys(torch))
-      fail("torch.%s isn't modelled%s", name, nearest and ("; did you mean '%s'?"):format(nearest) or "")
+      fail(
+        "torch.%s isn't modelled%s",
+        name,
+        nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      )
     end
     torch[name] = require(LAZY_MEMBERS[name])
     return torch[name]

@@ -20,7 +20,8 @@ local loop = {}
 ---@param job Job
 ---@return Outputs
 function loop.forward(job, batch)
-  local outputs = job.autocast and torch.autocast(job.autocast, job.model, batch) or job.model(batch)
+  local outputs = job.autocast and torch.autocast(job.autocast, job.model, batch)
+    or job.model(batch)
   if outputs.storage then
     return { loss = outputs }
   end
@@ -96,7 +97,8 @@ function loop.run(job)
   end)
   local function train_step(step)
     for micro = 1, options.accumulate do
-      local part = (micro == options.accumulate or not job.model.no_sync) and synchronizing or accumulating
+      local part = (micro == options.accumulate or not job.model.no_sync) and synchronizing
+        or accumulating
       part(schedule.batch((step - 1) * options.accumulate + micro))
     end
     optimize(step <= options.skipped_steps)
@@ -105,7 +107,10 @@ function loop.run(job)
     end
   end
   local period = least_multiple(schedule.period, options.accumulate)
-  period = least_multiple(period == math.huge and period or period // options.accumulate, options.empty_cache_every)
+  period = least_multiple(
+    period == math.huge and period or period // options.accumulate,
+    options.empty_cache_every
+  )
   local skipped = math.min(options.skipped_steps, options.steps - 1)
   sim.plan(options.steps)
   sim.steps(skipped, train_step, period)

@@ -26,7 +26,7 @@ static Tally *tally_of(Tallies *all, const Tenant *tenant) {
     Group group = {site.module, site.op, tenant->made.category, .first_step = tenant->step};
     ARRAY_PUSH(all->tallies, (Tally){group, site.family, tenant->born, tenant->round, 0});
   }
-  Tally *tally = &all->tallies.items[index];
+  Tally *tally = all->tallies.items + index;
   if (tally->group.module != site.module) tally->group.module = tally->family;
   return tally;
 }

@@ -16,7 +16,8 @@ end
 
 -- A lookup of [batch, length] entries, whose two lists of indices are written out in full.
 local function look_up(batch, length, dtype)
-  local rows, columns = torch.empty({ batch, length }, torch.int64), torch.empty({ batch, length }, torch.int64)
+  local rows, columns =
+    torch.empty({ batch, length }, torch.int64), torch.empty({ batch, length }, torch.int64)
   local found = torch.empty({ batch, length }, dtype)
   torch.touch(rows, columns)
   return found
@@ -59,7 +60,8 @@ local function allowed_pairs(request, padding, sequences)
   local function unpacked()
     return in_same_sequence(batch, keys)
   end
-  local first, second = request.window and windowed or causal, padding and unpadded or sequences and unpacked
+  local first, second =
+    request.window and windowed or causal, padding and unpadded or sequences and unpacked
   local allowed = second and all_of({ first, second }, queries) or first()
   return allowed:expand(batch, 1, queries, keys)
 end
@@ -91,7 +93,8 @@ masks.causal = torch.frame(function(request)
     return nil
   end
   local allowed = torch.hold(allowed_pairs(request, padding, sequences))
-  return request.attention == "sdpa" and allowed or torch.where(allowed, torch.zeros({}, request.dtype), -1)
+  return request.attention == "sdpa" and allowed
+    or torch.where(allowed, torch.zeros({}, request.dtype), -1)
 end)
 
 return masks

@@ -19,7 +19,7 @@ function sdpa.repeat_heads(x, groups)
 end
 
 --- Takes [batch, heads, length, width], and gives [batch, length, heads, width].
----@type fun(query: Tensor, key: Tensor, value: Tensor, mask?: Tensor, options: AttentionOptions): Tensor
+---@type fun(q: Tensor, k: Tensor, v: Tensor, mask?: Tensor, options: AttentionOptions): Tensor
 sdpa.attend = torch.frame(function(query, key, value, mask, options)
   local groups = query:size(1) // key:size(1)
   if mask then

@@ -55,7 +55,8 @@ local function workspace_bytes(node, query, key, value)
   local floats = ceil_div(length, rows) * ceil_div(width, columns) * (4 + rows * columns)
   if is_half and not in_registers then
     local is_busy = batch * heads >= 256 and key.shape[3] <= 2 * columns
-    local splits = is_busy and 1 or math.min(ceil_div(key.shape[3], columns), 200 // (batch * heads))
+    local splits = is_busy and 1
+      or math.min(ceil_div(key.shape[3], columns), 200 // (batch * heads))
     local padded = (ceil_div(width, rows) + ceil_div(value_width, rows)) * rows
     floats = floats + math.max(splits, 1) * columns * padded
   end

@@ -53,7 +53,13 @@ function nn.Dropout:forward(x)
   return F.dropout(x, self.p, self.training)
 end
 
-for name, op in pairs({ ReLU = "relu", GELU = "gelu", SiLU = "silu", Tanh = "tanh", Sigmoid = "sigmoid" }) do
+for name, op in pairs({
+  ReLU = "relu",
+  GELU = "gelu",
+  SiLU = "silu",
+  Tanh = "tanh",
+  Sigmoid = "sigmoid",
+}) do
   nn[name] = nn.module()
   nn[name].forward = function(_, x)
     return F[op](x)

@@ -71,7 +71,9 @@ local function is_module(value)
 end
 
 local function register(self, name, value)
-  if is_module(value) or getmetatable(value) == Tensor and (value.is_parameter or value.is_buffer) then
+  if
+    is_module(value) or getmetatable(value) == Tensor and (value.is_parameter or value.is_buffer)
+  then
     self.members[#self.members + 1] = name
   end
   rawset(self, name, value)

@@ -200,7 +200,11 @@ end
 local function bmm(a, b)
   check_product("bmm", a, b)
   if #a.shape ~= 3 or #b.shape ~= 3 or a.shape[1] ~= b.shape[1] then
-    fail("bmm: shapes %s and %s aren't two equal batches", shapes.text(a.shape), shapes.text(b.shape))
+    fail(
+      "bmm: shapes %s and %s aren't two equal batches",
+      shapes.text(a.shape),
+      shapes.text(b.shape)
+    )
   end
   return product("bmm", BmmBackward, a, b)
 end

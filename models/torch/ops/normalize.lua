@@ -64,7 +64,8 @@ local function sum_in_stages(rows, of_weight, of_bias)
   if rows <= 64 * 1024 or (of_weight or of_bias):numel() // 32 >= device.gpu.processors // 2 then
     return of_weight, of_bias
   end
-  local shape = { math.min((rows + 31) // 32, 32768 // column_blocks), (of_weight or of_bias):numel() }
+  local shape =
+    { math.min((rows + 31) // 32, 32768 // column_blocks), (of_weight or of_bias):numel() }
   local weight_parts = of_weight and new("", shape, of_weight.dtype)
   local bias_parts = of_bias and new("", shape, of_bias.dtype)
   local weight_sum = of_weight and reduce.kernel("", weight_parts, 0)

@@ -156,7 +156,8 @@ function views.passing(name)
   }
 end
 
-local ExpandBackward, CloneBackward = views.passing("ExpandBackward"), views.passing("CloneBackward")
+local ExpandBackward, CloneBackward =
+  views.passing("ExpandBackward"), views.passing("CloneBackward")
 
 ---@param ... integer|integer[] -1 keeps a size
 function Tensor:expand(...)
@@ -167,7 +168,11 @@ function Tensor:expand(...)
   if shapes.equal(shape, self.shape) then
     return self
   elseif not shapes.equal(shapes.broadcast(shape, self.shape), shape) then
-    fail("a tensor of shape %s can't be expanded to %s", shapes.text(self.shape), shapes.text(shape))
+    fail(
+      "a tensor of shape %s can't be expanded to %s",
+      shapes.text(self.shape),
+      shapes.text(shape)
+    )
   end
   local strides = shapes.broadcast_strides(self, shape)
   return attach(graph.node(ExpandBackward, self), alias(self, shape, strides))

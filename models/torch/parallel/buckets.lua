@@ -21,7 +21,8 @@ function buckets.assign(tensors, limits)
     local dtype = each.dtype
     dtypes[#dtypes + 1] = not counts[dtype] and dtype or nil
     local bucket = open[dtype] or { bytes = 0, dtype = dtype }
-    bucket[#bucket + 1], bucket.bytes = position, bucket.bytes + shapes.numel(each.shape) * dtype.size
+    bucket[#bucket + 1], bucket.bytes =
+      position, bucket.bytes + shapes.numel(each.shape) * dtype.size
     open[dtype], counts[dtype] = bucket, counts[dtype] or 1
     if bucket.bytes >= limits[math.min(counts[dtype], #limits)] then
       closed[#closed + 1], open[dtype], counts[dtype] = bucket, nil, counts[dtype] + 1

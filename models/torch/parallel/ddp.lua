@@ -101,7 +101,8 @@ end
 
 function DDP:first_layout(parameters)
   local is_single = release.ddp_starts_with_one_bucket and not self.options.find_unused_parameters
-  local sorted = buckets.sort(buckets.assign(parameters, is_single and { math.huge } or self.limits))
+  local sorted =
+    buckets.sort(buckets.assign(parameters, is_single and { math.huge } or self.limits))
   local reversed = {}
   for i = #sorted, 1, -1 do
     reversed[#reversed + 1] = sorted[i]
@@ -142,7 +143,9 @@ end
 
 function DDP:note_order()
   if self.ready and #self.ready < #self.reduced then
-    steps.note("Some parameters get no gradient, so DDP would stop and ask for find_unused_parameters.")
+    steps.note(
+      "Some parameters get no gradient, so DDP would stop and ask for find_unused_parameters."
+    )
   elseif self.ready then
     state.set(self.cells, "order", table.concat(self.ready, " "))
   end
@@ -163,7 +166,11 @@ function DDP:init(module, options)
   verify(self.reduced)
   buckets.broadcast(module_state(module))
   if self.options.find_unused_parameters then
-    state.set(self.cells, "used", tensor.categorize(exchange(#self.reduced, dtypes.int32), "buffers"))
+    state.set(
+      self.cells,
+      "used",
+      tensor.categorize(exchange(#self.reduced, dtypes.int32), "buffers")
+    )
   end
   self.layouts = { first = self:first_layout(self.reduced) }
   self:allocate_buckets(self.layouts.first)
@@ -206,7 +213,9 @@ function DDP:forward(...)
   end
   self.expects_gradients = graph.enabled and self.synchronizes
   state.set(cells, "broadcasts_buffers", self.expects_gradients)
-  local learns_order = self.expects_gradients and not cells.order and not options.find_unused_parameters
+  local learns_order = self.expects_gradients
+    and not cells.order
+    and not options.find_unused_parameters
   self.ready = learns_order and {} or nil
   if options.find_unused_parameters and release.ddp_copies_outputs then
     return copy_outputs(self.module(...))
