@@ -7,7 +7,12 @@ return {
   about = "It trains a network as Hugging Face's Trainer does.",
   options = {
     -- The network
-    { "model", "a preset", default = "gpt2", value = "NAME" },
+    {
+      "model",
+      "a preset, a Hub name, or the path of a config.json or its folder",
+      default = "gpt2",
+      value = "NAME",
+    },
     { "config", "overrides the model's config", default = "{}", value = "JSON" },
     { "attention", "by default as transformers picks", choices = { "eager", "sdpa" } },
     {

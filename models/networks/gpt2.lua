@@ -212,12 +212,19 @@ end
 return {
   build = GPT2,
   attentions = { "sdpa", "eager" },
+  aliases = {
+    hidden_size = "n_embd",
+    num_hidden_layers = "n_layer",
+    num_attention_heads = "n_head",
+    max_position_embeddings = "n_positions",
+  },
   defaults = {
     vocab_size = 50257,
     n_positions = 1024,
     n_embd = 768,
     n_layer = 12,
     n_head = 12,
+    n_inner = false,
     activation_function = "gelu_new",
     resid_pdrop = 0.1,
     embd_pdrop = 0.1,

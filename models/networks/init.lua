@@ -1,14 +1,19 @@
 -- From --model and --config to a network on the host.
+local architectures = require("networks.architectures")
+local config = require("networks.config")
 local fail = require("fail")
 local host = require("host")
 local presets = require("networks.presets")
 local release = require("release")
+local sim = require("sim")
 local words = require("words")
 
 ---@class Architecture
 ---@field build fun(config: table): Module
 ---@field attentions string[] those it has, the default first
----@field defaults table<string, any> as in its config class
+---@field defaults table<string, any> every key that it reads, as its config class has them; false
+--- stands for None
+---@field aliases? table<string, string> other names of those keys
 
 ---@class Batch
 ---@field input_ids Tensor
@@ -26,14 +31,88 @@ local words = require("words")
 local networks = {}
 
 local function find_preset(name)
-  local names = {}
-  for i, preset in ipairs(presets) do
-    if preset[1] == name then
-      return preset
+  for _, preset in ipairs(presets) do
+    for _, known in ipairs({ preset[1], table.unpack(preset.hub or {}) }) do
+      if known:lower() == name:lower() then
+        return preset
+      end
     end
-    names[i] = preset[1]
   end
-  fail("--model %s: %s", name, words.suggest(name, names))
+end
+
+local function refuse_name(name)
+  local short_names, all_names = {}, {}
+  for i, preset in ipairs(presets) do
+    short_names[i] = preset[1]
+    table.move(
+      { preset[1], table.unpack(preset.hub or {}) },
+      1,
+      1 + #(preset.hub or {}),
+      #all_names + 1,
+      all_names
+    )
+  end
+  local nearest = host.nearest(name, all_names)
+  fail(
+    "--model %s: it is no preset, known Hub name or path of a config.json%s. The presets are %s",
+    name,
+    nearest and ("; did you mean '%s'?"):format(nearest) or "",
+    table.concat(short_names, ", ")
+  )
+end
+
+local function refuse_architecture(origin, name)
+  local known = {}
+  for i, row in ipairs(architectures) do
+    known[i] = ("%s (%s)"):format(row[1], table.concat(row, ", ", 2))
+  end
+  fail(
+    "%s: the architecture %s isn't modelled. These are: %s",
+    origin,
+    name,
+    table.concat(known, ", ")
+  )
+end
+
+-- A class without a head, such as BertModel, gets the default one.
+local function find_architecture(origin, model_type, class)
+  for _, row in ipairs(architectures) do
+    local is_bare = not class or class:lower() == row[1] .. "model"
+    for i = 2, row[1] == (model_type or row[1]) and #row or 0 do
+      if row[i] == class or is_bare and (model_type or class) then
+        return row[1], row[i]
+      end
+    end
+  end
+  local both = model_type and class and ("'%s' (%s)"):format(model_type, class)
+  refuse_architecture(origin, both or ("'%s'"):format(model_type or class))
+end
+
+local function class_in(layer)
+  local classes = layer.values.architectures
+  if classes ~= nil and (type(classes) ~= "table" or type(classes[1] or "") ~= "string") then
+    fail("%s: 'architectures' must be a list of class names", layer.origin)
+  end
+  return classes and classes[1]
+    or type(layer.values.architecture) == "string" and layer.values.architecture
+    or nil
+end
+
+local function from_file(path)
+  local layer = config.read(path)
+  local model_type, class = layer.values.model_type, class_in(layer)
+  if type(model_type or class) ~= "string" then
+    fail("%s: 'model_type' must name the architecture, as in \"gpt2\"", layer.origin)
+  end
+  layer.values.use_cache = nil -- training turns it off, unless --config says otherwise
+  return model_type, class, layer
+end
+
+local function copy_into(merged, values)
+  for key, value in pairs(values) do
+    merged[key] = value
+  end
+  return merged
 end
 
 local function pick_attention(architecture, asked)
@@ -49,24 +128,43 @@ local function pick_attention(architecture, asked)
   )
 end
 
+local function note_unused(keys)
+  local shown = {}
+  for _, key in ipairs(keys) do
+    shown[#shown + 1] = not key:match("^architectures?$") and key or nil
+  end
+  if #shown > 0 then
+    sim.note(("In --config, %s makes no difference here."):format(table.concat(shown, ", ")))
+  end
+end
+
 ---@param options table those of `train`
 ---@return Module
 function networks.build(options)
-  local preset = find_preset(options.model)
-  local architecture = require("networks." .. preset[2])
-  local overrides, fault = host.decode(options.config)
-  local config = {}
-  for _, layer in ipairs({
-    architecture.defaults,
-    preset[3],
-    overrides or fail("--config: %s", fault),
-  }) do
-    for key, value in pairs(layer) do
-      config[key] = value
-    end
+  local preset, overrides = find_preset(options.model), config.decode(options.config, "--config")
+  local model_type, class, file
+  if preset then
+    model_type, class = preset[2], preset[3].architecture
+  elseif host.kind(options.model) or options.model:match("%.json$") or options.model == "-" then
+    model_type, class, file = from_file(options.model)
+  else
+    refuse_name(options.model)
   end
-  config.attention = pick_attention(architecture, options.attention)
-  return architecture.build(config)
+  local origin = class_in(overrides) and "--config" or file and file.origin or options.model
+  model_type, class = find_architecture(origin, model_type, class_in(overrides) or class)
+  local defaults = require("networks." .. model_type)
+  local architecture = setmetatable(
+    { defaults = copy_into({}, defaults.defaults) },
+    { __index = defaults }
+  )
+  architecture.defaults.use_cache = false
+  local merged = copy_into(copy_into({}, architecture.defaults), preset and preset[3] or {})
+  if file then
+    config.apply(merged, architecture, file)
+  end
+  note_unused(config.apply(merged, architecture, overrides))
+  merged.architecture, merged.attention = class, pick_attention(architecture, options.attention)
+  return architecture.build(merged)
 end
 
 return networks

@@ -86,7 +86,8 @@ function Tensor:to(dtype, op)
   return attach(node, kernel(op or "to", self, nil, dtype))
 end
 
-for method, dtype in pairs({ float = "float32", half = "float16", long = "int64", bool = "bool" }) do
+local CASTS = { float = "float32", half = "float16", long = "int64", bool = "bool" }
+for method, dtype in pairs(CASTS) do
   Tensor[method] = function(self)
     return self:to(dtypes[dtype])
   end

@@ -1,0 +1,108 @@
+-- Reads a Hugging Face config, and checks each key that a network uses against its default's type.
+local fail = require("fail")
+local host = require("host")
+local words = require("words")
+
+---@class ConfigLayer
+---@field origin string what errors call it
+---@field values table<string, any>
+---@field nulls string[]
+
+local config = {}
+
+local LARGEST_SIZE = (1 << 31) - 1
+-- For these, null means "none". For any other key it means the default.
+local NULLABLE = words.set("sliding_window num_key_value_heads")
+-- These change what a network allocates, so they can't be passed over like other unknown keys.
+local UNMODELLED = words.set([[add_cross_attention reorder_and_upcast_attn output_attentions
+  output_hidden_states quantization_config is_decoder]])
+
+---@param text string
+---@param origin string
+---@return ConfigLayer
+function config.decode(text, origin)
+  -- Python writes these, although JSON has no such numbers.
+  text = text:gsub("([:%[,]%s*)%-?Infinity%f[%W]", "%1null"):gsub("([:%[,]%s*)NaN%f[%W]", "%1null")
+  local values, nulls = host.decode(text)
+  if values == nil and nulls and type(nulls) == "string" then
+    fail("%s: %s", origin, nulls)
+  elseif not text:match("^%s*{") then
+    fail('%s: line 1: it must be a JSON object, as in {"n_layer": 2}', origin)
+  end
+  return { origin = origin, values = values, nulls = nulls }
+end
+
+---@param path string of a config.json or of its folder
+---@return ConfigLayer
+function config.read(path)
+  if host.kind(path) == "folder" then
+    path = path:gsub("/*$", "", 1) .. "/config.json"
+  end
+  local text, fault = host.read(path)
+  return config.decode(text or fail("%s", fault), path)
+end
+
+local function is_size(key, value)
+  local may_be_zero = key:find("_id$") or key:find("max_window_layers")
+  return math.type(value) == "integer"
+    and value >= (may_be_zero and -1 or 1)
+    and value <= LARGEST_SIZE
+end
+
+-- What the key's value would have to be, or nil if it is that.
+local function unmet_demand(key, value, default)
+  if key:find("drop") and type(default) == "number" then
+    return (type(value) ~= "number" or value < 0 or value > 1) and "a number from 0 to 1"
+  elseif math.type(default) == "integer" then
+    return not is_size(key, value) and "a whole number from 1"
+  elseif default == false then
+    local is_sound = type(value) == "boolean"
+      or type(value) == "number" and value >= 0 and value <= LARGEST_SIZE
+    return not is_sound and "a number, a boolean or null"
+  end
+  return type(value) ~= type(default) and "a " .. type(default):gsub("table", "JSON object")
+end
+
+local function shown(value)
+  return type(value) == "string" and ('"%s"'):format(value)
+    or type(value) == "table" and "a list or an object"
+    or value
+end
+
+local function apply_key(merged, architecture, layer, name)
+  local key, value = (architecture.aliases or {})[name] or name, layer.values[name]
+  local default = architecture.defaults[key]
+  local demand = default ~= nil and unmet_demand(key, value, default)
+  if demand then
+    fail("%s: '%s' must be %s, not %s", layer.origin, name, demand, shown(value))
+  elseif default == nil and UNMODELLED[key] and value then
+    fail("%s: '%s' is set, and that isn't modelled", layer.origin, name)
+  end
+  if default ~= nil then
+    merged[key] = value
+  end
+  return default ~= nil
+end
+
+--- Puts a layer's values over those so far.
+---@param merged table<string, any>
+---@param architecture Architecture
+---@param layer ConfigLayer
+---@return string[] unused the keys that make no difference to this network
+function config.apply(merged, architecture, layer)
+  local unused = {}
+  if type(layer.values.id2label) == "table" and architecture.defaults.num_labels then
+    merged.num_labels = math.max(#words.sorted_keys(layer.values.id2label), 1)
+  end
+  for _, name in ipairs(words.sorted_keys(layer.values)) do
+    unused[#unused + 1] = not apply_key(merged, architecture, layer, name) and name or nil
+  end
+  for _, key in ipairs(layer.nulls) do
+    if NULLABLE[key] then
+      merged[key] = false
+    end
+  end
+  return unused
+end
+
+return config
