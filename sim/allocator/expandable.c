@@ -44,7 +44,8 @@ static BlockId find_run_in(const Allocator *allocator, BlockId first, int64_t si
 }
 
 static BlockId find_run(Allocator *allocator, uint16_t pool, int64_t size) {
-  BlockId lowest = 0;
+  BlockId lowest = find_run_in(allocator, driver_range(allocator, pool), size);
+  if (lowest) return lowest;
   for (uint32_t i = 0; i < allocator->segments.count; i++) {
     BlockId first = allocator->segments.items[i];
     BlockId run =

@@ -50,6 +50,7 @@ void allocator_walk(const Allocator *allocator,
   for (uint32_t i = 0; i < count; i++)
     for (BlockId id = starts[i].first; id; id = block_at(allocator, id)->next) {
       BlockView view = allocator_block(allocator, id);
+      view.expandable = block_at(allocator, starts[i].first)->expandable;
       visit(context, &view);
     }
   free(starts);

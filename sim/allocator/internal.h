@@ -2,8 +2,11 @@
 #ifndef ALLOCATOR_INTERNAL_H
 #define ALLOCATOR_INTERNAL_H
 
-#include "allocator/allocator.h"
+#include "allocator/recorded.h"
 #include "allocator/sizes.h"
+
+#define HIGHEST_ADDRESS 0x500000000000
+#define LOWEST_ADDRESS 0x100000000000
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -16,7 +19,8 @@ typedef struct {
   uint32_t segment;            /* in a segment's first block: its place in `segments` */
   uint16_t pool, bin;
   uint8_t state;
-  char padding_to_cache_line[7];
+  bool expandable; /* in a segment's first block */
+  char padding_to_cache_line[6];
 } Block;
 
 /* Free blocks are sorted into bins by size, 16 for each power of two from 2^9 to 2^52. */
@@ -25,6 +29,7 @@ enum { BIN_BITS = 4, BINS = 44 << BIN_BITS, BIN_WORDS = BINS / 64 };
 typedef struct {
   uint64_t used_words, used_bins[BIN_WORDS];
   BlockId roots[BINS];
+  bool is_private;
 } Pool;
 
 typedef struct {
@@ -37,6 +42,13 @@ typedef struct {
   Stream stream;
   bool finished;
 } StreamEvent;
+
+/* What a recording has said of the driver. */
+typedef struct {
+  bool obeys;
+  int64_t ceiling; /* of reserved, when it obeys */
+  DriverCall next;
+} Driver;
 
 #define VECTOR(type)                                                                               \
   struct {                                                                                         \
@@ -70,6 +82,7 @@ struct Allocator {
   bool events_finished; /* some have, since they were last looked at */
 
   AllocatorConfig config;
+  Driver driver;
 };
 
 static inline uint16_t pool_number(Stream stream, bool small) {
@@ -103,6 +116,9 @@ void block_return_to_pool(Allocator *allocator, BlockId id);
 
 /* segments.c. A block that they return is free but in no pool. */
 BlockId segment_create(Allocator *allocator, uint16_t pool, int64_t size, BlockState state);
+BlockId segment_create_at(Allocator *allocator, int64_t address, uint16_t pool, int64_t size,
+                          BlockState state);
+int64_t segment_release(Allocator *allocator, BlockId id);
 void segment_forget(Allocator *allocator, BlockId first);
 bool device_take(Allocator *allocator, int64_t size);
 void device_give_back(Allocator *allocator, int64_t size);
@@ -112,6 +128,11 @@ BlockId segments_provide(Allocator *allocator, uint16_t pool, int64_t size);
 BlockId expandable_prefer_bounded(const Allocator *allocator, BlockId best);
 BlockId expandable_provide(Allocator *allocator, uint16_t pool, int64_t size);
 void expandable_unmap_free(Allocator *allocator, BlockId first);
+
+/* recorded.c */
+bool driver_places_segment(Allocator *allocator, int64_t size, int64_t *address);
+/* The first block of the range that the recording has this pool grow in, or 0. */
+BlockId driver_range(Allocator *allocator, uint16_t pool);
 
 /* streams.c */
 void streams_defer_free(Allocator *allocator, BlockId id);

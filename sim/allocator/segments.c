@@ -2,27 +2,35 @@
  * back to make room. Only a segment that is free from end to end can go back. */
 #include "allocator/pool.h"
 
-#define HIGHEST_ADDRESS 0x500000000000
-#define LOWEST_ADDRESS 0x100000000000
+/* Addresses are never reused, short of an overflow. */
+#define MOST_ADDRESSES ((int64_t)1 << 62)
 
 static int64_t take_addresses(Allocator *allocator, int64_t size) {
   int64_t span = round_up(size, DEVICE_PAGE);
-  allocator->addresses_used += span;
+  allocator->addresses_used = allocator->addresses_used % MOST_ADDRESSES + span;
   if (allocator->config.addresses == ADDRESSES_UP)
     return LOWEST_ADDRESS + allocator->addresses_used - span;
   return HIGHEST_ADDRESS - allocator->addresses_used;
 }
 
-BlockId segment_create(Allocator *allocator, uint16_t pool, int64_t size, BlockState state) {
+BlockId segment_create_at(Allocator *allocator, int64_t address, uint16_t pool, int64_t size,
+                          BlockState state) {
   BlockId id = block_new(allocator);
   uint32_t place = VECTOR_GROW(allocator->segments);
   allocator->segments.items[place] = id;
-  *block_at(allocator, id) = (Block){.address = take_addresses(allocator, size),
+  *block_at(allocator, id) = (Block){.address = address,
                                      .size = size,
                                      .segment = place,
                                      .pool = pool,
-                                     .state = (uint8_t)state};
+                                     .state = (uint8_t)state,
+                                     .expandable = state == BLOCK_UNMAPPED};
   return id;
+}
+
+BlockId segment_create(Allocator *allocator, uint16_t pool, int64_t size, BlockState state) {
+  int64_t address;
+  if (!driver_places_segment(allocator, size, &address)) address = take_addresses(allocator, size);
+  return segment_create_at(allocator, address, pool, size, state);
 }
 
 /* The last segment takes its place, so a loop that forgets segments has to run backwards. */
@@ -36,7 +44,9 @@ void segment_forget(Allocator *allocator, BlockId first) {
 
 bool device_take(Allocator *allocator, int64_t size) {
   AllocatorStats *stats = &allocator->stats;
-  if (allocator->config.outside + stats->reserved + size > allocator->config.capacity) return false;
+  int64_t room = allocator->driver.obeys ? allocator->driver.ceiling
+                                         : allocator->config.capacity - allocator->config.outside;
+  if (stats->reserved + size > room) return false;
   stats->reserved += size;
   stats->device_allocations++;
   if (stats->reserved > stats->peak_reserved) stats->peak_reserved = stats->reserved;
@@ -65,7 +75,7 @@ static BlockId ask_device(Allocator *allocator, uint16_t pool, int64_t size) {
   return id;
 }
 
-static int64_t release_segment(Allocator *allocator, BlockId id) {
+int64_t segment_release(Allocator *allocator, BlockId id) {
   int64_t size = block_at(allocator, id)->size;
   decided(allocator, DECISION_RELEASE, id, 0);
   pool_remove(allocator, id);
@@ -82,10 +92,11 @@ void allocator_empty_cache(Allocator *allocator) {
   streams_wait_for_all(allocator);
   for (uint32_t i = allocator->segments.count; i-- > 0;) {
     BlockId first = allocator->segments.items[i];
-    if (allocator->config.expandable_segments)
+    if (allocator->pools.items[block_at(allocator, first)->pool].is_private) continue;
+    if (block_at(allocator, first)->expandable)
       expandable_unmap_free(allocator, first);
     else if (is_releasable(block_at(allocator, first)))
-      release_segment(allocator, first);
+      segment_release(allocator, first);
   }
 }
 
@@ -99,7 +110,7 @@ static bool release_oversize(Allocator *allocator, uint16_t pool, int64_t size) 
   for (; id && released < needed; id = pool_largest(allocator, pool)) {
     const Block *block = block_at(allocator, id);
     if (block->size < oversize || !block_is_whole(block)) break;
-    released += release_segment(allocator, id);
+    released += segment_release(allocator, id);
   }
   return released >= needed;
 }
@@ -121,7 +132,7 @@ static bool release_older_half(Allocator *allocator) {
   }
   for (uint32_t i = allocator->segments.count; count && i-- > 0;)
     if ((double)garbage_age(allocator, i) >= (double)total_age / (double)count)
-      release_segment(allocator, allocator->segments.items[i]);
+      segment_release(allocator, allocator->segments.items[i]);
   return count > 0;
 }
 

@@ -55,7 +55,8 @@ static const char *check_totals(const Allocator *allocator, const Totals *totals
   if (totals->bytes[BLOCK_FREE] + stats->allocated + stats->pending != stats->reserved)
     return "blocks don't add up to reserved";
   if (totals->awaited_events != allocator->events.count) return "a block waits for a lost event";
-  if (stats->peak_reserved > allocator->config.capacity - allocator->config.outside)
+  if (!allocator->driver.obeys &&
+      stats->peak_reserved > allocator->config.capacity - allocator->config.outside)
     return "more was reserved than the device has";
   if (stats->allocated > stats->peak_allocated || stats->reserved > stats->peak_reserved)
     return "a peak is too low";

@@ -1,10 +1,13 @@
 #include "commands/outputs.h"
 
 #include "base/output.h"
+#include "commands/snapshot_output.h"
 #include "formats/trace.h"
 
 const Flag OUTPUT_FLAGS[] = {
     {"trace", "FILE", "write rank 0's events as a trace"},
+    {"snapshot", "FILE", "write a PyTorch snapshot of the rank that failed or reserved most"},
+    {"max-entries", "N", "keep the last N entries in a snapshot's trace (default: 1000000)"},
     {0},
 };
 
@@ -25,6 +28,7 @@ static const struct {
   bool (*write)(const Job *job, const Result *result, const char *path, Error *error);
 } WRITERS[] = {
     {"trace", write_trace},
+    {"snapshot", snapshot_output_write},
 };
 
 bool outputs_write(const Job *job, const Result *result, Error *error) {

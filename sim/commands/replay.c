@@ -31,10 +31,9 @@ static void print_agreement(const Job *job, const Result *result, const Agreemen
 
 static Status check(const Job *job, Error *error) {
   Agreement agreement = {.recording = job->source->recording};
-  Observer observer = agreement_observer(&agreement);
   Job checking = *job;
   checking.settings.engine.keeps_going = true;
-  checking.settings.engine.observer = &observer;
+  checking.settings.engine.observer = agreement_observer(&agreement);
   Result *result = job_run(&checking, error);
   checking.settings.engine.observer = NULL;
   Status status = STATUS_BAD_INPUT;
@@ -43,7 +42,7 @@ static Status check(const Job *job, Error *error) {
     status = agreement.mismatches ? STATUS_FAILED : STATUS_DONE;
   }
   result_delete(result);
-  text_free(&agreement.first_mismatches);
+  agreement_free(&agreement);
   return status;
 }
 

@@ -131,7 +131,7 @@ static void describe(Failure *failure, const Lane *lane, const Tape *tape, const
   failure->tried = allocator_segment_size(lane->allocator, request->size);
   failure->reserved = lane->stats->reserved;
   failure->free = GREATER(config->capacity - config->outside - failure->reserved, 0);
-  allocator_oom_message(lane->allocator, request->size, lane->rank, failure->message);
+  allocator_oom_message(lane->allocator, request->size, lane_device(lane), failure->message);
   failure->stranded = census_stranded(lane);
 }
 

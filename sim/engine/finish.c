@@ -34,6 +34,10 @@ static const Failure *first_failure(const Engine *engine, const Result *result) 
 
 Result *engine_finish(Engine *engine) {
   engine_catch_up(engine);
+  for (const Observer *observer = engine->settings.observer; observer; observer = observer->next)
+    if (observer->run_ends)
+      observer->run_ends(observer->context,
+                         engine->lanes.items[engine->lane_of_rank[observer->rank]]);
   Result *result = memory_zeroed(1, sizeof *result);
   *result = (Result){.config = engine->config,
                      .steps = engine->lanes.items[0]->step - 1,

@@ -105,8 +105,10 @@ static void apply_rare(Lane *lane, const Event *event) {
     allocator_record_stream(lane->allocator, block, event->stream);
   else if (event->kind == EVENT_SYNC)
     allocator_sync(lane->allocator, event->stream);
-  else if (event->kind == EVENT_EMPTY_CACHE)
-    allocator_empty_cache(lane->allocator);
+  else if (event->kind == EVENT_EMPTY_CACHE && !allocator_obeys_driver(lane->allocator))
+    allocator_empty_cache(lane->allocator); /* a driver that is obeyed names each release itself */
+  else if (event->kind == EVENT_DRIVER && lane->driver_calls)
+    allocator_follow(lane->allocator, &lane->driver_calls[event->size]);
   else if (event->kind == EVENT_MARK && !lane->peak_phase)
     lane->peak_phase = sites_get(lane->sites, event->site).op;
 }

@@ -3,6 +3,7 @@
 #ifndef ENGINE_LANE_H
 #define ENGINE_LANE_H
 
+#include "allocator/recorded.h"
 #include "engine/result.h"
 
 /* The storage in a block. */
@@ -38,6 +39,7 @@ typedef struct Observer {
   void (*before)(void *context, const Lane *lane, const Event *event, BlockId block);
   /* After a request, `block` is its block, or 0 when it failed. */
   void (*after)(void *context, const Lane *lane, const Event *event, BlockId block);
+  void (*run_ends)(void *context, const Lane *lane);
   DecisionListener *decision;
   const struct Observer *next; /* of another rank, to follow several in one run */
 } Observer;
@@ -51,10 +53,12 @@ struct Lane {
   Allocator *allocator;
   const AllocatorStats *stats;
   const Sites *sites;
-  const Observer *observer; /* while its rank is in a wanted step */
-  int rank, rank_count;     /* the first of its ranks, and how many they are */
-  int64_t clock;            /* events so far */
-  int64_t step, round;      /* both from 1 */
+  const Observer *observer;       /* while its rank is in a wanted step */
+  int rank, rank_count;           /* the first of its ranks, and how many they are */
+  int64_t clock;                  /* events so far */
+  int64_t step, round;            /* both from 1 */
+  const int *devices;             /* from a snapshot: each rank's GPU */
+  const DriverCall *driver_calls; /* from a snapshot */
   ARRAY(BlockId) slots;
   ARRAY(Tenant) tenants; /* by block */
 
@@ -92,6 +96,9 @@ const Event *lane_play(Lane *lane, const Event *first, const Event *end);
 /* Frees whatever a tape that was given up has allocated. */
 void lane_roll_back(Lane *lane, const Tape *tape);
 
+static inline int lane_device(const Lane *lane) {
+  return lane->devices ? lane->devices[lane->rank] : lane->rank;
+}
 static inline const Tenant *lane_tenant(const Lane *lane, BlockId block) {
   return &lane->tenants.items[block];
 }

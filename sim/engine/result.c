@@ -1,5 +1,7 @@
 #include "engine/result.h"
 
+#include <stdio.h>
+
 const char *cause_key(Cause cause) {
   static const char *const KEYS[] = {
       [CAUSE_TOO_BIG] = "too_big",
@@ -19,6 +21,13 @@ const RankResult *result_worst_rank(const Result *result) {
     if (result->distinct.items[i].stats.peak_reserved > worst->stats.peak_reserved)
       worst = &result->distinct.items[i];
   return worst;
+}
+
+RankName result_rank_name(const Result *result, int rank) {
+  RankName name;
+  snprintf(name.text, sizeof name.text, "%s %d", result->devices ? "GPU" : "rank",
+           result->devices ? result->devices[rank] : rank);
+  return name;
 }
 
 void result_delete(Result *result) {

@@ -96,6 +96,7 @@ typedef struct {
   int rank_count;
   ARRAY(RankResult) distinct; /* ranks with the same events share one, in the order of ranks */
   uint32_t *distinct_of_rank;
+  const int *devices;                /* from a snapshot: each rank's GPU */
   const Failure *oom;                /* the first, and of those the lowest rank's; or NULL */
   int64_t caught, first_caught_step; /* OOMs that the scenario caught */
 
@@ -111,6 +112,13 @@ static inline const RankResult *result_rank(const Result *result, int rank) {
 }
 /* The rank that failed, or else the one that reserved most. */
 const RankResult *result_worst_rank(const Result *result);
+
+typedef struct {
+  char text[24];
+} RankName;
+
+/* As in "rank 1", or for a snapshot "GPU 3". */
+RankName result_rank_name(const Result *result, int rank);
 void result_delete(Result *result);
 
 #endif

@@ -17,7 +17,7 @@ static bool fail_too_large(size_t limit, Error *error) {
   return FAIL(error, "it is larger than the limit of %s", size_text((int64_t)limit).text);
 }
 
-static bool read_stream(FILE *stream, size_t limit, Text *content, Error *error) {
+bool input_read_stream(FILE *stream, size_t limit, Text *content, Error *error) {
   char chunk[1 << 16];
   text_add(content, "");
   for (size_t size = sizeof chunk; size == sizeof chunk;) {
@@ -29,11 +29,21 @@ static bool read_stream(FILE *stream, size_t limit, Text *content, Error *error)
   return true;
 }
 
-bool input_read(const char *path, size_t limit, Text *content, Error *error) {
+FILE *input_open(const char *path, Error *error) {
   FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-  if (!stream) return FAIL(error, "%s: can't open it: %s", path, strerror(errno));
-  bool read = read_stream(stream, limit, content, error);
+  if (!stream) error_format(error, "%s: can't open it: %s", path, strerror(errno));
+  return stream;
+}
+
+void input_close(FILE *stream) {
   if (stream != stdin) fclose(stream);
+}
+
+bool input_read(const char *path, size_t limit, Text *content, Error *error) {
+  FILE *stream = input_open(path, error);
+  if (!stream) return false;
+  bool read = input_read_stream(stream, limit, content, error);
+  input_close(stream);
   if (read) return true;
   text_free(content);
   return FAIL_WITHIN(error, "%s: ", input_name(path));

@@ -3,6 +3,7 @@
 #define FORMATS_RECORDING_H
 
 #include "engine/engine.h"
+#include "formats/original.h"
 
 /* A figure that the file doesn't give. */
 #define NOT_SEEN INT64_MIN
@@ -10,7 +11,9 @@
 typedef struct {
   int64_t address, block, reserved;
   uint32_t oom;   /* the message's number in `messages`, or 0 */
-  uint32_t place; /* its line in a trace */
+  uint32_t place; /* its line in a trace, or its entry in a snapshot */
+  int rank;
+  bool failed; /* in a snapshot, which has no messages */
 } SeenRequest;
 
 typedef enum {
@@ -44,8 +47,9 @@ typedef struct {
   int ranks;
   Sites sites;
   ARRAY(RecordedRound) rounds;
+  Original *original; /* of a snapshot */
 
-  /* One for each such event, in the order of the tapes. */
+  /* One for each such event, in the order of the tapes. A snapshot has none for marks. */
   ARRAY(SeenRequest) seen_requests;
   ARRAY(SeenMark) seen_marks;
   Names messages;

@@ -130,6 +130,7 @@ static void begin_round(void *context, const Lane *lane) {
   TraceWriter *writer = context;
   if (!writer->started)
     allocator_walk(lane->allocator, write_starting_block, &(Start){writer, lane});
+  writer->starts_midway |= lane->devices != NULL;
   writer->started = true;
 }
 

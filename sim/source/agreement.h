@@ -1,5 +1,5 @@
-/* Holds a replay against what was recorded: each block's address and size, each OOM's message, and
- * the counters at each mark. */
+/* Holds a replay against what was recorded: each block's address and size, each OOM and its
+ * message, and the counters at each mark. */
 #ifndef SOURCE_AGREEMENT_H
 #define SOURCE_AGREEMENT_H
 
@@ -7,14 +7,22 @@
 
 enum { MOST_MISMATCHES_SHOWN = 5 };
 
+typedef struct {
+  Observer observer;
+  size_t requests; /* passed so far, those of other ranks too */
+} RankAgreement;
+
 /* Starts as {recording}. */
 typedef struct {
   const Recording *recording;
-  size_t requests, marks; /* passed so far */
+  RankAgreement *ranks;
+  size_t marks; /* passed so far */
   int64_t checked, messages, mismatches;
   Text first_mismatches; /* one a line */
 } Agreement;
 
-Observer agreement_observer(Agreement *agreement);
+/* Follows every rank. */
+const Observer *agreement_observer(Agreement *agreement);
+void agreement_free(Agreement *agreement);
 
 #endif

@@ -5,7 +5,9 @@
 
 #include "base/embedded.h"
 #include "base/size.h"
+#include "formats/gzip.h"
 #include "formats/input.h"
+#include "formats/snapshot.h"
 #include "formats/trace.h"
 
 #define LARGEST_TRACE (8 * GIB)
@@ -45,23 +47,44 @@ static bool is_trace(const char *name, const Text *content) {
          ends_with(name, ".gz");
 }
 
+/* No text starts as a pickle does. */
+static bool is_pickle(const Text *content) {
+  return (uint8_t)*text_string(content) == PICKLE_FIRST_BYTE;
+}
+
 static bool parse_content(Source *source, Text *content, Error *error) {
+  if (!gzip_unpack(content, LARGEST_TRACE, error)) return false;
+  if (is_pickle(content))
+    return (source->recording = snapshot_read((PickleSource){content, NULL}, error)) != NULL;
   if (starts_with(text_string(content), "\x1bLua"))
     return FAIL(error, "it is Lua bytecode, and only source is loaded");
   if (!input_decode(content, LARGEST_TRACE, error)) return false;
   if (!content->size) return FAIL(error, "it is empty");
   if (is_trace(source->name, content))
     return (source->recording = trace_parse(content, error)) != NULL;
+  if (ends_with(source->name, ".pickle") || ends_with(source->name, ".pkl"))
+    return FAIL(error, "byte 0: it is no pickle of protocol 2 to 5");
   source->scenario = scenario_new(source->name, content, false);
   return true;
 }
 
-static bool read_file(Source *source, const char *path, Error *error) {
+/* A snapshot can be too large to hold, so it is read as it comes. */
+static bool read_stream(Source *source, FILE *stream, Error *error) {
+  if (ungetc(getc(stream), stream) == PICKLE_FIRST_BYTE)
+    return (source->recording = snapshot_read((PickleSource){NULL, stream}, error)) != NULL;
   Text content = {0};
-  bool read = input_read(path, LARGEST_TRACE, &content, error) &&
-              (parse_content(source, &content, error) || FAIL_WITHIN(error, "%s: ", source->name));
+  bool read = input_read_stream(stream, LARGEST_TRACE, &content, error) &&
+              parse_content(source, &content, error);
   text_free(&content);
   return read;
+}
+
+static bool read_file(Source *source, const char *path, Error *error) {
+  FILE *stream = input_open(path, error);
+  if (!stream) return false;
+  bool read = read_stream(source, stream, error);
+  input_close(stream);
+  return read || FAIL_WITHIN(error, "%s: ", source->name);
 }
 
 /* A folder called "train", as data sets have, doesn't hide the built-in of that name. */
@@ -120,6 +143,7 @@ static Result *replay(const Source *source, cJSON *words, const RunSettings *set
   }
   Result *result = recording_play(source->recording, &config, &settings->engine);
   result->about = about;
+  if (source->recording->original) snapshot_add_notes(source->recording, result);
   return result;
 }
 

@@ -83,6 +83,7 @@ static cJSON *failure_to_json(const Result *result, const Failure *failure) {
 
 static void add_rank(cJSON *object, const Result *result, int number) {
   const RankResult *rank = result_rank(result, number);
+  if (result->devices) json_add_integer(object, "device", result->devices[number]);
   json_add_integer(object, "peak_allocated", rank->stats.peak_allocated);
   json_add_integer(object, "peak_reserved", rank->stats.peak_reserved);
   if (rank->rank != number) {

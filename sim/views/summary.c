@@ -35,6 +35,8 @@ static void add_categories(Text *text, const Result *result, const RankResult *r
   const Census *peak = &rank->peak, *oom = rank->failure ? &rank->failure->alive : NULL;
   char title[32] = "";
   if (result->distinct.count > 1) snprintf(title, sizeof title, "Rank %d", rank->rank);
+  if (result->devices)
+    snprintf(title, sizeof title, "%s", result_rank_name(result, rank->rank).text);
   text_printf(text, "\n%-19s%12s%s\n", title, "at the peak", oom ? "    at the OOM" : "");
   for (Category category = 0; category < CATEGORY_COUNT; category++)
     if (peak->by_category[category] || (oom && oom->by_category[category]))
@@ -83,13 +85,26 @@ static void add_largest_at_peak(Text *text, const Census *peak) {
   text_free(&title);
 }
 
+/* Those who bring a snapshot want to know this even when it isn't the cause. */
+static void add_pins(Text *text, const Result *result, const RankResult *rank) {
+  const Failure *oom = result->oom;
+  if (!result->devices ||
+      (oom && (oom->cause == CAUSE_FRAGMENTATION || oom->cause == CAUSE_OTHER_STREAM)))
+    return;
+  const Stranded *stranded = oom ? &oom->stranded : &rank->stranded;
+  char title[96];
+  snprintf(title, sizeof title, "%s is stranded at the %s, by the oldest tensor in its segment:",
+           size_text(stranded->bytes).text, oom ? "OOM" : "end");
+  add_groups(text, title, &stranded->pins);
+}
+
 static void add_ranks(Text *text, const Result *result) {
   if (result->distinct.count < 2) return;
   text_add(text, "\nPeak reserved:");
   for (size_t i = 0; i < LESSER(result->distinct.count, RANKS_SHOWN); i++) {
     const RankResult *rank = &result->distinct.items[i];
-    text_printf(text, "%s %s on rank %d", i ? "," : "", size_text(rank->stats.peak_reserved).text,
-                rank->rank);
+    text_printf(text, "%s %s on %s", i ? "," : "", size_text(rank->stats.peak_reserved).text,
+                result_rank_name(result, rank->rank).text);
   }
   text_add(text, result->distinct.count > RANKS_SHOWN ? ", ...\n" : ".\n");
 }
@@ -125,6 +140,7 @@ void summary_write(Text *text, const Result *result) {
     add_culprits(text, result->oom);
   else
     add_largest_at_peak(text, &rank->peak);
+  add_pins(text, result, rank);
   add_ranks(text, result);
   summary_add_notes(text, result);
 }

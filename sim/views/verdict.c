@@ -29,9 +29,9 @@ static void add_failing_ranks(Text *text, const Result *result) {
     failing += result_rank(result, rank)->failure != NULL;
   if (result->rank_count == 1) return;
   if (failing == result->rank_count)
-    text_add(text, ", on every rank");
+    text_add(text, result->devices ? ", on every GPU" : ", on every rank");
   else
-    text_printf(text, ", on rank %d", result->oom->rank);
+    text_printf(text, ", on %s", result_rank_name(result, result->oom->rank).text);
   if (failing > 1 && failing < result->rank_count) text_printf(text, " and %d more", failing - 1);
 }
 

@@ -1,0 +1,177 @@
+/* Turns the entries of all devices, in the order of time, into tapes: one for each step.
+ *
+ * A trace doesn't say which streams a freed block waits for, only when the wait ends. So each such
+ * block gets a stream of its own to wait for, which is synchronized at that moment. */
+#include "allocator/sizes.h"
+#include "formats/snapshot/tickets.h"
+
+typedef struct {
+  Device *device;
+  int rank;
+  uint32_t next;
+  int64_t reserved;
+  int64_t mapped; /* since the last request or release */
+} Cursor;
+
+typedef struct {
+  Dump *dump;
+  Recording *recording;
+  Tickets *tickets;
+  Tape *tape;
+  Cursor *cursor; /* of the entry in hand */
+  Phase phase;
+  bool has_request; /* since the last mark */
+} Translator;
+
+static void push(Translator *translator, Event event) {
+  event.rank = dump_event_rank(translator->dump, translator->cursor->rank);
+  ARRAY_PUSH(translator->tape->events, event);
+}
+
+static void push_call(Translator *translator, DriverCallKind kind, Piece piece) {
+  Original *original = translator->recording->original;
+  push(translator, (Event){.kind = EVENT_DRIVER, .size = (int64_t)original->calls.count});
+  ARRAY_PUSH(original->calls,
+             (DriverCall){piece.address, piece.size, piece.stream, (uint8_t)kind, piece.small});
+}
+
+static void end_phase(Translator *translator) {
+  const char *name = phase_name(translator->phase);
+  uint32_t site = sites_intern(&translator->recording->sites, name, name);
+  if (translator->has_request && (site || translator->dump->inferred_categories))
+    ARRAY_PUSH(translator->tape->events,
+               (Event){.kind = EVENT_MARK, .site = site, .rank = EVERY_RANK});
+  translator->has_request = false;
+}
+
+static void end_round(Translator *translator, bool ends_step) {
+  end_phase(translator);
+  tape_finish(translator->tape);
+  ARRAY_PUSH(translator->recording->rounds, (RecordedRound){translator->tape, ends_step});
+  translator->tape = memory_zeroed(1, sizeof *translator->tape);
+}
+
+static void push_request(Translator *translator, const Entry *entry, Event event) {
+  const Origin *origin = dump_origin(translator->dump, entry->origin);
+  if (origin->phase != translator->phase) end_phase(translator);
+  translator->phase = origin->phase;
+  translator->has_request = true;
+  event.size = entry->size;
+  event.site = origin->site;
+  event.stream = entry->stream;
+  push(translator, event);
+  bool failed = event.kind == EVENT_ATTEMPT;
+  SeenRequest seen = {.address = failed ? NOT_SEEN : entry->address,
+                      .block = NOT_SEEN,
+                      .reserved = NOT_SEEN,
+                      .place = translator->cursor->next + 1,
+                      .rank = translator->cursor->rank,
+                      .failed = failed};
+  ARRAY_PUSH(translator->recording->seen_requests, seen);
+  translator->recording->original->ends_at_oom = failed;
+  translator->cursor->mapped = 0;
+}
+
+static void translate_oom(Translator *translator, const Entry *entry) {
+  uint32_t slot = tickets_take_slot(translator->tickets);
+  uint8_t category = dump_origin(translator->dump, entry->origin)->category;
+  push_call(translator, DRIVER_REFUSE, (Piece){.size = translator->cursor->mapped});
+  push_request(translator, entry,
+               (Event){.kind = EVENT_ATTEMPT, .slot = slot, .category = category});
+  push_call(translator, DRIVER_RESUME, (Piece){0});
+  tickets_return_slot(translator->tickets, slot);
+}
+
+static void push_free(Translator *translator, Storage *storage) {
+  push(translator, (Event){.kind = EVENT_FREE, .slot = storage->slot});
+  tickets_return_slot(translator->tickets, storage->slot);
+  storage->slot = 0;
+}
+
+static void translate_free(Translator *translator, Storage *storage, uint32_t place) {
+  if (storage->slot && place == storage->freed && storage->completed > place + 1) {
+    storage->awaited = tickets_take_stream(translator->tickets);
+    if (!storage->awaited) return; /* then it stays allocated while it waits */
+    push(translator,
+         (Event){.kind = EVENT_RECORD_STREAM, .slot = storage->slot, .stream = storage->awaited});
+  }
+  if (storage->slot && (place == storage->freed || place == storage->completed))
+    push_free(translator, storage);
+  if (!storage->awaited || place != storage->completed) return;
+  push(translator, (Event){.kind = EVENT_SYNC, .stream = storage->awaited});
+  tickets_return_stream(translator->tickets, storage->awaited);
+}
+
+static Piece segment_of(const Entry *entry) {
+  return (Piece){entry->address, entry->size, .stream = entry->stream,
+                 .small = entry->size == SMALL_SEGMENT};
+}
+
+static void translate_release(Translator *translator, const Entry *entry) {
+  Cursor *cursor = translator->cursor;
+  bool is_first = !cursor->next || !entry_releases(entry - 1);
+  if (is_first) {
+    Releases why = releases_classify(translator->dump, cursor->device, entry, cursor->reserved);
+    if (why == RELEASES_EMPTY_CACHE) push(translator, (Event){.kind = EVENT_EMPTY_CACHE});
+    if (why == RELEASES_RETRY) push_call(translator, DRIVER_RETRY, (Piece){0});
+  }
+  if (!entry_has_pages(entry))
+    push_call(translator, DRIVER_RELEASE, segment_of(entry));
+  else if (is_first || !entry_has_pages(entry - 1) || entry[-1].stream != entry->stream)
+    push_call(translator, DRIVER_UNMAP, segment_of(entry));
+  cursor->mapped = 0;
+}
+
+static void translate(Translator *translator, const Entry *entry) {
+  Cursor *cursor = translator->cursor;
+  Device *device = cursor->device;
+  if (entry->action == ACTION_ALLOC) {
+    Storage *storage = &device->storages.items[entry->link];
+    storage->slot = tickets_take_slot(translator->tickets);
+    push_request(translator, entry, (Event){.slot = storage->slot, .category = storage->category});
+  } else if (entry->action <= ACTION_FREE_COMPLETED) {
+    translate_free(translator, &device->storages.items[entry->link], cursor->next);
+  } else if (entry->action == ACTION_OOM) {
+    translate_oom(translator, entry);
+  } else if (entry_releases(entry)) {
+    translate_release(translator, entry);
+  } else if (entry->action == ACTION_SEGMENT_ALLOC) {
+    push_call(translator, DRIVER_PLACE, segment_of(entry));
+  } else if (entry->action == ACTION_SEGMENT_MAP && entry->link != NO_INDEX) {
+    push_call(translator, DRIVER_GROW, device->ranges.items[entry->link]);
+    cursor->mapped += entry->size;
+  }
+  cursor->reserved += entry_reserved_change(entry);
+  cursor->next++;
+}
+
+/* Points the translator at the device whose next entry is the earliest, and returns that entry. */
+static const Entry *choose_next(Translator *translator, Cursor *cursors) {
+  const Entry *earliest = NULL;
+  for (int rank = 0; rank < translator->recording->ranks; rank++) {
+    const Device *device = cursors[rank].device;
+    if (cursors[rank].next == device->entries.count) continue;
+    const Entry *entry = &device->entries.items[cursors[rank].next];
+    if (earliest && earliest->time <= entry->time) continue;
+    earliest = entry;
+    translator->cursor = &cursors[rank];
+  }
+  return earliest;
+}
+
+void events_translate(Dump *dump, Tickets *tickets) {
+  Translator translator = {dump, dump->recording, tickets, .tape = memory_zeroed(1, sizeof(Tape))};
+  Cursor cursors[MOST_DEVICES] = {0};
+  for (int rank = 0; rank < dump->recording->ranks; rank++) {
+    Device *device = &dump->devices.items[rank];
+    cursors[rank] = (Cursor){device, rank, .reserved = device->reserved_at_start};
+  }
+  size_t steps = 0;
+  for (const Entry *entry; (entry = choose_next(&translator, cursors));) {
+    for (; steps < dump->step_ends.count && dump->step_ends.items[steps] < entry->time; steps++)
+      if (translator.tape->events.count) end_round(&translator, true);
+    translate(&translator, entry);
+  }
+  end_round(&translator, steps < dump->step_ends.count && translator.tape->events.count);
+  tape_delete(translator.tape);
+}

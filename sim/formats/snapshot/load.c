@@ -1,0 +1,194 @@
+/* Sorts what a snapshot holds by device, and checks that its segments make sense. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "formats/snapshot/fold.h"
+
+int pieces_by_address(const void *a, const void *b) {
+  const Piece *first = a, *second = b;
+  int order = COMPARE(first->address, second->address);
+  if (!order) order = COMPARE(first->size, second->size);
+  return order ? order : COMPARE(first->stream, second->stream);
+}
+
+static bool add_blocks(const Folder *folder, const FoldedSegment *segment, Device *device,
+                       Error *error) {
+  const Piece *piece = &segment->piece;
+  int64_t offset = 0;
+  for (size_t i = 0; segment->blocks.kind == PICKLE_LIST && i < segment->blocks.count; i++) {
+    const PickleValue *item = pickle_item(&folder->pickle, segment->blocks, i);
+    if (item->kind != FOLDED_BLOCK) return FAIL(error, "block %zu lacks 'size' or 'state'", i + 1);
+    const FoldedBlock *block = &folder->blocks.items[item->index];
+    Storage storage = {piece->address + offset,
+                       block->request,
+                       block->size,
+                       block->origin,
+                       NO_INDEX,
+                       NO_INDEX,
+                       NO_INDEX,
+                       .stream = piece->stream,
+                       .starts_pending = block->state == BLOCK_PENDING};
+    if (block->state != BLOCK_FREE) ARRAY_PUSH(device->blocks, storage);
+    offset += block->size;
+    if (offset > piece->size) break;
+  }
+  return offset == piece->size ||
+         FAIL(error, "its blocks don't add up to its 'total_size' of %" PRId64, piece->size);
+}
+
+/* References could list the same items over and over; written out, each takes two bytes or more. */
+static bool spend(int64_t *budget, PickleValue list, Error *error) {
+  *budget -= list.count;
+  return *budget >= 0 || FAIL(error, "it repeats its lists to more items than the file has bytes");
+}
+
+static bool add_segments(Folder *folder, PickleValue list, int64_t *budget, Error *error) {
+  for (size_t i = 0; i < list.count; i++) {
+    const PickleValue *item = pickle_item(&folder->pickle, list, i);
+    if (item->kind != FOLDED_SEGMENT)
+      return FAIL(error, "segment %zu lacks 'total_size' or 'blocks'", i + 1);
+    const FoldedSegment *segment = &folder->segments.items[item->index];
+    Device *device = &folder->dump->devices.items[segment->device];
+    ARRAY_PUSH(device->segments, segment->piece);
+    if (!spend(budget, segment->blocks, error) || !add_blocks(folder, segment, device, error))
+      return FAIL_WITHIN(error, "segment %zu: ", i + 1);
+  }
+  return true;
+}
+
+static bool add_trace(Folder *folder, PickleValue trace, Device *device, Error *error) {
+  if (trace.kind != PICKLE_LIST) return FAIL(error, "it is no list of entries");
+  ARRAY_RESERVE(device->entries, trace.count);
+  for (size_t i = 0; i < trace.count; i++) {
+    const PickleValue *item = pickle_item(&folder->pickle, trace, i);
+    if (item->kind != FOLDED_ENTRY) return FAIL(error, "entry %zu has no 'action'", i + 1);
+    ARRAY_PUSH(device->entries, folder->entries.items[item->index]);
+  }
+  return true;
+}
+
+static bool add_traces(Folder *folder, PickleValue traces, int64_t *budget, Error *error) {
+  if (traces.kind == PICKLE_MISSING || traces.kind == PICKLE_NONE) return true;
+  if (traces.kind != PICKLE_LIST || traces.count > MOST_DEVICES)
+    return FAIL(error, "'device_traces' must be a list of at most %d traces", MOST_DEVICES);
+  for (size_t i = 0; i < traces.count; i++) {
+    PickleValue trace = *pickle_item(&folder->pickle, traces, i);
+    if (!spend(budget, trace, error) ||
+        !add_trace(folder, trace, &folder->dump->devices.items[i], error))
+      return FAIL_WITHIN(error, "the trace of GPU %zu: ", i);
+  }
+  return true;
+}
+
+/* With this, no sum of a device's sizes overflows, however its entries contradict each other. */
+static bool check_sizes(const Device *device, Error *error) {
+  int64_t change = 0, total = 0;
+  for (size_t i = 0; i < device->entries.count; i++) {
+    change += entry_reserved_change(&device->entries.items[i]);
+    if (change > LARGEST_SIZE || change < -LARGEST_SIZE) total = LARGEST_SIZE + 1;
+    if (total) break;
+  }
+  for (size_t i = 0; i < device->segments.count && total <= LARGEST_SIZE; i++)
+    total += device->segments.items[i].size;
+  return total <= LARGEST_SIZE ||
+         FAIL(error, "it reserves more than the limit of %s", size_text(LARGEST_SIZE).text);
+}
+
+static bool check_segments(Device *device, Error *error) {
+  ARRAY_SORT(device->segments, pieces_by_address);
+  for (size_t i = 1; i < device->segments.count; i++) {
+    const Piece *piece = &device->segments.items[i];
+    if (piece[-1].address + piece[-1].size > piece->address)
+      return FAIL(error, "two segments overlap at address %" PRId64, piece->address);
+  }
+  return true;
+}
+
+static void device_free(Device *device) {
+  free(device->entries.items);
+  free(device->segments.items);
+  free(device->blocks.items);
+  free(device->storages.items);
+  free(device->ranges.items);
+}
+
+/* PyTorch notes every snapshot in GPU 0's trace, even when that GPU is unused. */
+static bool is_used(const Device *device) {
+  for (size_t i = 0; i < device->entries.count; i++)
+    if (device->entries.items[i].action != ACTION_OTHER) return true;
+  return device->segments.count > 0;
+}
+
+static bool keep_used_devices(Dump *dump, Error *error) {
+  size_t kept = 0;
+  for (size_t i = 0; i < dump->devices.count; i++) {
+    Device *device = &dump->devices.items[i];
+    if (is_used(device))
+      dump->devices.items[kept++] = *device;
+    else
+      device_free(device);
+  }
+  if (!kept) dump->devices.items[kept++] = (Device){0};
+  dump->devices.count = kept;
+  for (Device *device = dump->devices.items; device < dump->devices.items + kept; device++)
+    if (!check_sizes(device, error) || !check_segments(device, error))
+      return FAIL_WITHIN(error, "GPU %d: ", device->number);
+  return true;
+}
+
+static int by_time(const void *a, const void *b) {
+  return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* Of several optimizers, the first one to step is followed. */
+static void add_step_ends(Dump *dump, const Pickle *pickle, PickleValue annotations) {
+  const char *followed = NULL;
+  for (size_t i = 0; annotations.kind == PICKLE_LIST && i < annotations.count; i++) {
+    PickleValue annotation = *pickle_item(pickle, annotations, i);
+    const char *name = pickle_string(pickle, pickle_member(pickle, annotation, "name"));
+    const char *stage = pickle_string(pickle, pickle_member(pickle, annotation, "stage"));
+    PickleValue time = pickle_member(pickle, annotation, "time_us");
+    if (!name || !stage || time.kind != PICKLE_INTEGER) continue;
+    if (!followed && (starts_with(name, "Optimizer.step#") || !strcmp(name, OWN_STEP_ANNOTATION)))
+      followed = name;
+    if (name == followed && strcmp(stage, "END") == 0) ARRAY_PUSH(dump->step_ends, time.integer);
+  }
+  ARRAY_SORT(dump->step_ends, by_time);
+}
+
+/* torch.cuda.memory_snapshot() gives the list of segments alone. */
+static bool arrange(Folder *folder, Error *error) {
+  Dump *dump = folder->dump;
+  const Pickle *pickle = &folder->pickle;
+  PickleValue root = pickle->root;
+  PickleValue segments = root.kind == PICKLE_LIST ? root : pickle_member(pickle, root, "segments");
+  if (segments.kind != PICKLE_LIST)
+    return FAIL(error, "it is a pickle, but no memory snapshot: it has no list of 'segments'");
+  for (int number = 0; number < MOST_DEVICES; number++)
+    ARRAY_PUSH(dump->devices, (Device){.number = number});
+  int64_t budget = LESSER(pickle->size, PICKLE_MOST_VALUES);
+  if (!add_segments(folder, segments, &budget, error) ||
+      !add_traces(folder, pickle_member(pickle, root, "device_traces"), &budget, error) ||
+      !keep_used_devices(dump, error))
+    return false;
+  add_step_ends(dump, pickle, pickle_member(pickle, root, "external_annotations"));
+  settings_read(dump, pickle, pickle_member(pickle, root, "allocator_settings"));
+  return true;
+}
+
+bool dump_load(Dump *dump, PickleSource source, Error *error) {
+  Folder folder = {.dump = dump};
+  bool loaded = folder_read(&folder, source, error) && arrange(&folder, error);
+  dump->stacks.strings = NULL;
+  folder_free(&folder);
+  return loaded;
+}
+
+void dump_free(Dump *dump) {
+  for (size_t i = 0; i < dump->devices.count; i++) device_free(&dump->devices.items[i]);
+  free(dump->devices.items);
+  free(dump->step_ends.items);
+  stacks_free(&dump->stacks);
+  text_free(&dump->settings);
+}

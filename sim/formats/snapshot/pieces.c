@@ -1,0 +1,110 @@
+/* The memory that a device had given when its trace began: what it has at the end, with the
+ * trace undone. */
+#include <string.h>
+
+#include "allocator/sizes.h"
+#include "formats/snapshot/dump.h"
+
+static Piece piece_of(const Entry *entry) {
+  bool expandable = entry_has_pages(entry);
+  return (Piece){entry->address,
+                 entry->size,
+                 expandable ? POOL_UNKNOWN : NO_INDEX,
+                 entry->stream,
+                 !expandable && entry->size == SMALL_SEGMENT,
+                 expandable};
+}
+
+static void add_plain_segments(Dump *dump, const Device *device, Pieces *start) {
+  Map made = {0};
+  uint32_t unused;
+  for (size_t i = 0; i < device->entries.count; i++) {
+    const Entry *entry = &device->entries.items[i];
+    uint64_t address = (uint64_t)entry->address;
+    if (entry->action == ACTION_SEGMENT_ALLOC) map_put(&made, address, 0);
+    if (entry->action != ACTION_SEGMENT_FREE) continue;
+    if (!map_get(&made, address, &unused)) ARRAY_PUSH(*start, piece_of(entry));
+    map_remove(&made, address);
+  }
+  for (size_t i = 0; i < device->segments.count; i++) {
+    const Piece *piece = &device->segments.items[i];
+    if (piece->expandable) continue;
+    if (!map_get(&made, (uint64_t)piece->address, &unused)) ARRAY_PUSH(*start, *piece);
+    map_remove(&made, (uint64_t)piece->address);
+  }
+  dump->contradictions += (int64_t)made.count;
+  map_free(&made);
+}
+
+static int64_t end_of(const Piece *piece) { return piece->address + piece->size; }
+
+static size_t first_ending_above(const Pieces *runs, int64_t address) {
+  size_t low = 0, high = runs->count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (end_of(&runs->items[middle]) <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+/* Makes these pages mapped or not, in runs that are in order and don't overlap. */
+static void set_pages(Pieces *runs, Piece pages, bool mapped) {
+  size_t first = first_ending_above(runs, pages.address), end = first, count = 0;
+  while (end < runs->count && runs->items[end].address < end_of(&pages)) end++;
+  Piece parts[3];
+  if (first < end && runs->items[first].address < pages.address) {
+    parts[count] = runs->items[first];
+    parts[count++].size = pages.address - runs->items[first].address;
+  }
+  if (mapped) parts[count++] = pages;
+  if (first < end && end_of(&runs->items[end - 1]) > end_of(&pages)) {
+    parts[count] = runs->items[end - 1];
+    parts[count].address = end_of(&pages);
+    parts[count++].size = end_of(&runs->items[end - 1]) - end_of(&pages);
+  }
+  ARRAY_RESERVE(*runs, runs->count + count);
+  memmove(runs->items + first + count, runs->items + end, (runs->count - end) * sizeof(Piece));
+  memcpy(runs->items + first, parts, count * sizeof(Piece));
+  runs->count = runs->count - (end - first) + count;
+}
+
+/* Pages are mapped at the start of a hole, so with none below them they start their range. */
+static bool has_pages_below(const Pieces *runs, const Entry *entry) {
+  size_t below = first_ending_above(runs, entry->address - 1);
+  return below < runs->count && runs->items[below].address < entry->address &&
+         runs->items[below].stream == entry->stream;
+}
+
+static void add_mapped_runs(Device *device, Pieces *start) {
+  for (size_t i = 0; i < device->segments.count; i++)
+    if (device->segments.items[i].expandable) ARRAY_PUSH(*start, device->segments.items[i]);
+  for (size_t i = device->entries.count; i-- > 0;) {
+    Entry *entry = &device->entries.items[i];
+    if (entry_has_pages(entry)) set_pages(start, piece_of(entry), entry_releases(entry));
+    if (entry->action == ACTION_SEGMENT_MAP && !has_pages_below(start, entry))
+      entry->link = STARTS_RANGE;
+  }
+}
+
+static void drop_overlaps(Dump *dump, Pieces *pieces) {
+  size_t kept = 0;
+  for (size_t i = 0; i < pieces->count; i++) {
+    if (kept && end_of(&pieces->items[kept - 1]) > pieces->items[i].address)
+      dump->contradictions++;
+    else
+      pieces->items[kept++] = pieces->items[i];
+  }
+  pieces->count = kept;
+}
+
+Pieces pieces_at_start(Dump *dump, Device *device) {
+  Pieces start = {0};
+  add_mapped_runs(device, &start);
+  add_plain_segments(dump, device, &start);
+  ARRAY_SORT(start, pieces_by_address);
+  drop_overlaps(dump, &start);
+  return start;
+}

@@ -1,0 +1,110 @@
+/* Runs the passes that make a recording of a snapshot, and notes what the file leaves open. */
+#include <inttypes.h>
+
+#include "formats/snapshot.h"
+#include "formats/snapshot/tickets.h"
+
+static void take_in_addresses(Original *original, const Pieces *pieces) {
+  for (size_t i = 0; i < pieces->count; i++)
+    original_take_in(original, pieces->items[i].address, pieces->items[i].size);
+}
+
+static void prepare_device(Dump *dump, int rank, Tickets *tickets) {
+  Original *original = dump->recording->original;
+  Device *device = &dump->devices.items[rank];
+  ARRAY_PUSH(original->devices, device->number);
+  ARRAY_PUSH(original->layouts, (Layout){0});
+  storages_find_pools(dump, device);
+  storages_link(dump, device);
+  categories_infer(dump, device);
+  Pieces start = pieces_at_start(dump, device);
+  ranges_find(dump, device, &start);
+  layout_build(dump, rank, &start, tickets);
+  take_in_addresses(original, &start);
+  take_in_addresses(original, &device->ranges);
+  for (size_t i = 0; i < device->entries.count; i++) {
+    const Entry *entry = &device->entries.items[i];
+    if (entry_reserves(entry)) original_take_in(original, entry->address, entry->size);
+  }
+  free(start.items);
+}
+
+static void add_note(Recording *recording, Text *note) {
+  if (note->size) recording_note(recording, note->data);
+  text_free(note);
+}
+
+static void note_inferences(const Dump *dump) {
+  Recording *recording = dump->recording;
+  if (!recording->seen_requests.count)
+    recording_note(recording,
+                   "The snapshot has no trace of allocations, so this is its one state.");
+  else if (!dump->has_settings)
+    recording_note(recording, "It stores no allocator settings, so the defaults are assumed.");
+  if (dump->inferred_categories)
+    recording_note(recording, "Phases and categories are inferred from frames and lifetimes.");
+  if (recording->seen_requests.count && !dump->step_ends.count)
+    recording_note(recording, "It marks no optimizer steps, so all of it counts as step 1.");
+  else if (recording->seen_requests.count && original_starts_midway(recording->original))
+    recording_note(recording, "Steps count from the start of the trace, which begins midway.");
+  if (dump->inferred_pools)
+    recording_note(recording, "Which requests went to a private pool, such as a CUDA graph's, is "
+                              "taken from their addresses.");
+}
+
+static void note_doubts(const Dump *dump) {
+  Text note = {0};
+  if (dump->unknown_actions)
+    text_printf(&note, "Entries with an unknown action are left out (%" PRId64 ").",
+                dump->unknown_actions);
+  add_note(dump->recording, &note);
+  if (dump->contradictions)
+    text_printf(&note,
+                "The trace and the segments contradict each other in %" PRId64
+                " place%s, so the figures are approximate.",
+                dump->contradictions, dump->contradictions == 1 ? "" : "s");
+  add_note(dump->recording, &note);
+}
+
+static void settle(Recording *recording) {
+  Text note = {0};
+  for (int rank = 0; rank < recording->ranks; rank++) {
+    uint32_t place = remainders_settle(recording, rank);
+    if (place && !note.size)
+      text_printf(&note,
+                  "From entry %u of GPU %d on, the replay departs from what PyTorch did; "
+                  "--check shows how.",
+                  place, recording->original->devices.items[rank]);
+  }
+  add_note(recording, &note);
+}
+
+static void convert(Dump *dump) {
+  Recording *recording = dump->recording;
+  Tickets tickets = {0};
+  recording->ranks = (int)dump->devices.count;
+  capacity_derive(dump);
+  for (int rank = 0; rank < recording->ranks; rank++) prepare_device(dump, rank, &tickets);
+  for (int stream = 0; stream < MOST_DUMP_STREAMS; stream++)
+    if (dump->is_private[stream]) ARRAY_PUSH(recording->original->private_streams, (Stream)stream);
+  tape_finish(recording->original->start);
+  events_translate(dump, &tickets);
+  note_inferences(dump);
+  note_doubts(dump);
+  free(tickets.slots.spare.items);
+  free(tickets.streams.spare.items);
+}
+
+Recording *snapshot_read(PickleSource source, Error *error) {
+  Dump dump = {.recording = recording_new()};
+  dump.recording->original = original_new();
+  bool loaded = dump_load(&dump, source, error);
+  if (loaded) convert(&dump);
+  dump_free(&dump);
+  if (!loaded) {
+    recording_delete(dump.recording);
+    return NULL;
+  }
+  settle(dump.recording);
+  return dump.recording;
+}
