@@ -12,14 +12,18 @@ local device = {
   gpu = nil,
 }
 
-local names, by_name = {}, {}
+local names = {}
 for i, gpu in ipairs(gpus) do
-  names[i], by_name[gpu.name] = gpu.name, gpu
+  names[i] = gpu.name
+end
+
+local function name_of(spelling)
+  return (gpus.find(spelling) or {}).name
 end
 
 ---@type Option[]
 device.options = {
-  { "gpu", "the card, " .. DEFAULT_GPU .. " by default", choices = names },
+  { "gpu", "the card, " .. DEFAULT_GPU .. " by default", choices = names, respell = name_of },
   { "capacity", "the device's memory (default: the card's)", kind = "size" },
   { "outside", "memory outside the allocator: context, NCCL, other processes", kind = "size" },
   { "torch", "the PyTorch release, from 1.6 on", default = "2.10", value = "RELEASE" },
@@ -54,7 +58,7 @@ end
 ---@return table about what the host needs to start, and what the result says of it
 function device.select(values, chosen, notes)
   notes[#notes + 1] = release.select(values.torch)
-  device.gpu = by_name[values.gpu or DEFAULT_GPU]
+  device.gpu = gpus.find(values.gpu or DEFAULT_GPU)
   if chosen.gpu == "user" and chosen.capacity ~= "user" then
     values.capacity = nil
   end

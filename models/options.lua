@@ -9,13 +9,14 @@ local words = require("words")
 ---@field default? any
 ---@field kind? "integer"|"number"|"size"|"switch"|"choice"|"text" by default, that of `default`
 ---@field choices? string[]
+---@field respell? fun(text: string): string? gives the choice that another spelling stands for
 ---@field least? number for an integer, 1 by default
 ---@field most? number
 ---@field value? string what --help calls its value
 
 local options = {}
 
-local OPTION_KEYS = words.set("default kind choices least most value")
+local OPTION_KEYS = words.set("default kind choices respell least most value")
 OPTION_KEYS[1], OPTION_KEYS[2] = true, true
 local VALUE_NAMES = { integer = "N", number = "X", size = "SIZE", choice = "NAME", text = "TEXT" }
 local TRUTHS = { ["true"] = true, ["false"] = false }
@@ -45,6 +46,7 @@ local PARSERS = {
     return TRUTHS[text:lower()], "it must be true or false"
   end,
   choice = function(option, text)
+    text = option.respell and option.respell(text) or text
     for _, choice in ipairs(option.choices) do
       if choice:lower() == text:lower() then
         return choice

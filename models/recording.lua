@@ -4,7 +4,8 @@ local options = require("options")
 
 local recording = {}
 
-local function option_set(request)
+---@param request { recorded: table<string, any> }
+function recording.option_set(request)
   local set = options.new()
   set:declare(device.options)
   set:set_defaults(request.recorded)
@@ -13,12 +14,12 @@ end
 
 ---@param request { recorded: table<string, any> }
 function recording.describe(request)
-  return { options = option_set(request):describe() }
+  return { options = recording.option_set(request):describe() }
 end
 
 ---@param request { recorded: table<string, any>, words: string[], notes: string[] }
 function recording.about(request)
-  local values, chosen = option_set(request):parse(request.words)
+  local values, chosen = recording.option_set(request):parse(request.words)
   return device.select(values, chosen, request.notes)
 end
 

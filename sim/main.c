@@ -11,12 +11,20 @@
 extern const Command RUN_COMMAND;
 extern const Command REPLAY_COMMAND;
 extern const Command EXPLAIN_COMMAND;
+extern const Command FIT_COMMAND;
+extern const Command SWEEP_COMMAND;
+extern const Command ADVISE_COMMAND;
+extern const Command COMPARE_COMMAND;
 extern const Command CHECK_COMMAND;
 
 static const Command *const COMMANDS[] = {
     &RUN_COMMAND,     /* run.c */
     &REPLAY_COMMAND,  /* replay.c */
     &EXPLAIN_COMMAND, /* explain.c */
+    &FIT_COMMAND,     /* fit.c */
+    &SWEEP_COMMAND,   /* sweep.c */
+    &ADVISE_COMMAND,  /* advise.c */
+    &COMPARE_COMMAND, /* compare.c */
     &CHECK_COMMAND,   /* check.c */
     NULL,
 };

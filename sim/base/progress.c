@@ -10,7 +10,6 @@
 
 static const double FIRST_DELAY = 1.0, REDRAW_DELAY = 0.1;
 
-static pthread_once_t started = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool enabled;
 static double due;
@@ -23,7 +22,7 @@ static double seconds_now(void) {
 }
 
 /* A program at the other end of a pipe may be drawing on the same terminal; a file isn't. */
-static void start(void) {
+void progress_start(void) {
   struct stat output;
   enabled = isatty(STDERR_FILENO) && fstat(STDOUT_FILENO, &output) == 0 &&
             (S_ISCHR(output.st_mode) || S_ISREG(output.st_mode));
@@ -41,7 +40,6 @@ static void draw(const char *unit, int64_t done, int64_t total) {
 }
 
 void progress_show(const char *unit, int64_t done, int64_t total) {
-  pthread_once(&started, start);
   if (!enabled) return;
   double now = seconds_now();
   pthread_mutex_lock(&lock);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "base/progress.h"
 #include "base/size.h"
 
 const Flag JOB_FLAGS[] = {
@@ -16,6 +17,11 @@ const Flag JOB_FLAGS[] = {
     {0},
 };
 
+static void show_progress(void *context, int64_t finished, int64_t planned) {
+  (void)context;
+  progress_show("step", finished, planned);
+}
+
 bool job_read_settings(const Arguments *arguments, RunSettings *settings, Error *error) {
   int64_t threads = (int64_t)parallel_cores();
   const char *memory = arguments_value(arguments, "memory-limit");
@@ -24,6 +30,8 @@ bool job_read_settings(const Arguments *arguments, RunSettings *settings, Error 
       !arguments_integer(arguments, "time-limit", 1, INT32_MAX, &settings->seconds, error))
     return false;
   settings->engine.threads = (size_t)threads;
+  settings->engine.progress = show_progress;
+  progress_start();
   if (memory && !size_parse(memory, &settings->memory, error))
     return FAIL_WITHIN(error, "--memory-limit: ");
   return !memory || settings->memory >= MIB ||
@@ -48,7 +56,7 @@ void job_close(Job *job) {
 }
 
 /* The source knows only its own options, so a misspelt flag of the command is recognised here. */
-static void suggest_flag(const Job *job, Error *error) {
+void job_suggest_flag(const Job *job, Error *error) {
   static const char UNKNOWN[] = "unknown option '--";
   if (!starts_with(error->message, UNKNOWN) || strstr(error->message, "did you mean")) return;
   char *name = memory_copy_string(error->message + strlen(UNKNOWN));
@@ -64,7 +72,8 @@ static void suggest_flag(const Job *job, Error *error) {
 Result *job_run(const Job *job, Error *error) {
   Result *result =
       source_run(job->source, job->options.items, job->options.count, &job->settings, error);
-  if (!result) suggest_flag(job, error);
+  progress_clear();
+  if (!result) job_suggest_flag(job, error);
   return result;
 }
 

@@ -24,6 +24,8 @@ bool job_open(Job *job, Arguments *arguments, Error *error);
 void job_close(Job *job);
 
 Result *job_run(const Job *job, Error *error);
+/* Adds a guess to an error about an unknown option that resembles one of the command's flags. */
+void job_suggest_flag(const Job *job, Error *error);
 /* Runs the job again for an observer to follow. Runs are deterministic, so a view can first learn
  * from the result which steps matter, and then watch only those. */
 bool job_observe(const Job *job, const Observer *observer, Error *error);

@@ -74,11 +74,14 @@ t.test("a verdict has both figures and the error", function()
 end)
 
 t.test("simulate adds to the expectation's options, and equal options run once", function()
-  local path = t.write("job.lua", JOB:format([[
+  local path = t.write(
+    "job.lua",
+    JOB:format([[
     { "a", options = { batch = 2, outside = 0 }, equals = "300MiB", measure = function(r, simulate)
       return simulate({ batch = 5 }).ranks[1].peak_reserved - r.ranks[1].peak_reserved
     end },
-    { "b", options = { outside = 0, batch = 5.0 }, measure = "spare", equals = "500MiB" }]]))
+    { "b", options = { outside = 0, batch = 5.0 }, measure = "spare", equals = "500MiB" }]])
+  )
   local ran = t.oomsim({ "check", path })
   t.equal(ran.status, 0, ran.out)
   t.equal(ran.err, "ran\nran\n")
@@ -158,5 +161,5 @@ end)
 
 t.test("a run that is refused names its options", function()
   local path = job("{ 'x', measure = 'fits', options = { alloc_conf = 'nonsense:1' } }")
-  t.refused(t.oomsim({ "check", path }), "job.lua: with --alloc-conf=nonsense:1: ")
+  t.refused(t.oomsim({ "check", path }), "job.lua", "with --alloc-conf=nonsense:1: ")
 end)

@@ -1,0 +1,91 @@
+local t = require("tests.harness")
+local MiB = t.MiB
+
+local ADVISE = "advise tests/whatif/patient.lua "
+local FRAGMENTED = ADVISE .. "--fragments --weights 10 "
+
+local function names(entries)
+  local list = {}
+  for i, entry in ipairs(entries) do
+    list[i] = table.concat(entry.names, "+")
+  end
+  return table.concat(list, " ")
+end
+
+t.test("a job that fits needs no remedy", function()
+  local advice, status = t.json(ADVISE)
+  t.equal(status, 0)
+  t.equal(#advice.remedies, 0)
+  t.contains(t.oomsim(ADVISE).out, "It needs no remedy")
+end)
+
+t.test("remedies come least invasive first, and only those whose options exist", function()
+  local advice, status = t.json(ADVISE .. "--batch 8")
+  t.equal(status, 0)
+  t.equal(names(advice.remedies), "accumulation checkpointing adafactor")
+  t.equal(names(advice.failed), "expandable_segments max_split_size_mb roundup_power2_divisions")
+  t.equal(advice.unchanged.needs, 1100 * MiB)
+  t.equal(advice.remedies[3].saved_allocated, 200 * MiB)
+  t.equal(advice.remedies[3].spare, 100 * MiB)
+end)
+
+t.test("accumulation keeps the effective batch and the lengths of each step", function()
+  local remedy = t.json(ADVISE .. "--batch 9 --accumulate 2 --seq 5,7").remedies[1]
+  t.equal(remedy.options.batch, 3)
+  t.equal(remedy.options.accumulate, 6)
+  t.equal(remedy.options.seq, "5,5,5,7,7,7")
+  t.equal(
+    remedy.paste[1],
+    "TrainingArguments(..., per_device_train_batch_size=3, gradient_accumulation_steps=6)"
+  )
+end)
+
+t.test("an allocator remedy names the variable that the release reads", function()
+  for line, paste in pairs({
+    [""] = "export PYTORCH_ALLOC_CONF=expandable_segments:True",
+    ["--torch 2.4"] = "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
+    ["--torch 1.12"] = "export PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb:512",
+    ["--alloc-conf 'expandable_segments:False, roundup_power2_divisions:[1:2,>:64]'"] = "export "
+      .. "PYTORCH_CUDA_ALLOC_CONF='roundup_power2_divisions:[1:2,>:64],expandable_segments:True'",
+  }) do
+    t.equal(t.json(FRAGMENTED .. line).remedies[1].paste[1], paste, line)
+  end
+  assert(not t.oomsim(FRAGMENTED .. "--torch 1.7").out:find("ALLOC_CONF"))
+end)
+
+t.test("a failure that only moves is no remedy", function()
+  local advice, status = t.json(FRAGMENTED .. "--steps 5 --doomed 4")
+  t.equal(status, 1)
+  t.equal(#advice.remedies, 0)
+  t.contains(t.oomsim(FRAGMENTED .. "--steps 5 --doomed 4").out, "expandable_segments (to step 4)")
+end)
+
+t.test("pairs are tried when no remedy is enough, each at its mildest", function()
+  local advice = t.json(ADVISE .. "--weights 400 --batch 12")
+  t.equal(names(advice.remedies), "accumulation+adafactor checkpointing+adafactor")
+  t.equal(advice.remedies[1].options.batch, 6)
+end)
+
+t.test("more are combined when no pair is enough", function()
+  local advice = t.json(ADVISE .. "--weights 940 --batch 2")
+  t.equal(names(advice.remedies), "accumulation+checkpointing+adafactor")
+end)
+
+t.test("when nothing works, advise says how far away the best is", function()
+  local advice, status = t.json(ADVISE .. "--weights 1150")
+  t.equal(status, 1)
+  t.near(advice.closest.short_by, 200 * MiB, 0.1)
+  t.contains(t.oomsim(ADVISE .. "--weights 1150").out, "Nothing survives.")
+end)
+
+t.test("on a trace that ends at its OOM, advise doesn't promise the whole run", function()
+  local trace = t.path("job.jsonl")
+  t.oomsim("run tests/whatif/patient.lua --fragments --weights 10 --trace " .. t.quote(trace))
+  t.equal(names(t.json({ "advise", trace }).remedies), "expandable_segments max_split_size_mb")
+  t.contains(t.oomsim({ "advise", trace }).out, "Remedies that get past the recorded OOM")
+end)
+
+t.test("advise's output doesn't depend on the threads", function()
+  local line = ADVISE .. "--weights 400 --batch 12 --json --threads "
+  t.equal(t.oomsim(line .. 7).out, t.oomsim(line .. 1).out)
+end)
