@@ -32,6 +32,8 @@ local BEHAVIOURS = {
   embedding_sorts_above = { 768, 3072, 3072 },
   embedding_sizes_by_bound = { false, false, true },
   index_sort = { "thrust", "spine", "onesweep" },
+  checkpoints_with_hooks = { false, false, true }, -- and by default; else only reentrant
+  autocast_of_recomputation = { "off", "float16", "same" },
   has_sdpa = { false, false, true },
 
   -- Optimizers

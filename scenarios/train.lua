@@ -21,6 +21,8 @@ return {
       default = "",
       value = "WORD,...",
     },
+    { "checkpointing", "recompute each layer's activations in backward", default = false },
+    { "reentrant", "the kind of checkpointing; by default only PyTorch 1 is", kind = "switch" },
 
     -- The data
     { "batch", "examples in a batch, on each rank", default = 4, most = LONGEST },

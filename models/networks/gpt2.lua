@@ -153,7 +153,7 @@ function Model:embed_and_mask(ids, padding, cache)
     padding = padding,
     has_cache = cache ~= nil,
   })
-  return x, mask
+  return x, mask, positions
 end
 
 -- Older releases mask only the padding here, and do so first.
@@ -174,11 +174,11 @@ function Model:forward(ids, padding, cache)
     )
   end
   local prepare = release.builds_whole_masks and self.embed_and_mask or self.mask_and_embed
-  local x, mask = prepare(self, ids, padding, cache)
+  local x, mask, positions = prepare(self, ids, padding, cache)
   hold(mask)
   x = self.drop(x)
   for _, block in ipairs(self.h) do
-    x = block(x, mask, cache)
+    x = block(x, mask, cache, positions) -- a checkpoint keeps the positions, though unused
   end
   return self.ln_f(hold(x))
 end

@@ -20,12 +20,12 @@ local recorder = {}
 local LARGEST_SIZE = 1 << 50
 local records, released, stream_uses = {}, {}, {}
 local base, clock = 1, 1
-local stream, rank
+local stream, rank, muted
 
 ---@param storage Storage
 function recorder.allocate(storage)
   local bytes = storage.bytes
-  if bytes == 0 then
+  if bytes == 0 or muted then
     storage.slot = 0
     return
   elseif bytes < 0 or bytes > LARGEST_SIZE then
@@ -36,6 +36,17 @@ function recorder.allocate(storage)
   if stream or rank then
     storage.stream, storage.rank = stream, rank
   end
+end
+
+--- While muted, the script runs on but nothing is allocated.
+---@param on boolean
+function recorder.mute(on)
+  muted = on
+end
+
+---@return boolean?
+function recorder.is_muted()
+  return muted
 end
 
 --- Notes that a storage is still in use.

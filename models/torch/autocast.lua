@@ -38,7 +38,7 @@ end
 
 -- Under no_grad, a view of a weight is a leaf that requires grad, and a new one each time.
 local function is_cacheable(x)
-  if x.storage == x or x.is_parameter then
+  if x.grad_fn or x.storage == x then
     return x.grad_fn and x.grad_fn.is_leaf
   end
   return release.autocast_caches_views and not graph.enabled and x.storage.grad_fn

@@ -90,6 +90,7 @@ end
 
 -- Loaded on first use, since most jobs need only some of them.
 local LAZY_MEMBERS = {
+  checkpoint = "torch.checkpoint",
   optim = "torch.optim",
   GradScaler = "torch.grad_scaler",
   clip_grad_norm_ = "torch.clip",

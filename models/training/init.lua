@@ -60,6 +60,9 @@ end
 ---@param network? Module on the host; by default the one that --model names
 function training.run(options, network)
   network = network or require("networks").build(options)
+  if options.checkpointing then
+    require("training.checkpointing")(network, options.reentrant)
+  end
   if options.freeze ~= "" then
     freeze(network, options.freeze)
   end

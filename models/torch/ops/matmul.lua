@@ -21,7 +21,7 @@ local workspaces = {}
 -- There is one for each library, thread and stream, and it is never freed.
 local function need_workspace(library)
   local key = (recorder.placement() or 0) * 4 + (backward.running and 2 or 0) + library
-  if workspaces[key] or not release.blas_workspaces then
+  if workspaces[key] or not release.blas_workspaces or recorder.is_muted() then
     return
   end
   local blas_bytes = device.gpu.capability >= 90 and 32 * MiB or 2 * 4096 * KiB + 8 * 16 * KiB

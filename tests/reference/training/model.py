@@ -20,15 +20,20 @@ def _skip_initialization() -> None:
         setattr(torch.Tensor, name, _on_device_only(getattr(torch.Tensor, name)))
 
 
-def _enable_checkpointing(model: torch.nn.Module) -> None:
-    options = [{"use_reentrant": False}] if torch.__version__ >= "2" else []
-    model.gradient_checkpointing_enable(*options)
+def _enable_checkpointing(model: torch.nn.Module, args: Namespace) -> None:
+    if torch.__version__ >= "2":
+        model.gradient_checkpointing_enable({"use_reentrant": args.reentrant == "true"})
+    elif hasattr(model, "gradient_checkpointing_enable"):
+        model.gradient_checkpointing_enable()
+    else:
+        model.config.gradient_checkpointing = True
 
 
 def _add_adapters(model: torch.nn.Module, args: Namespace) -> torch.nn.Module:
     import peft  # only PyTorch 2.10's environment has it
 
-    config = peft.LoraConfig(r=args.lora, target_modules=["q_proj", "v_proj"])
+    targets = args.lora_targets if args.lora_targets == "all-linear" else args.lora_targets.split(",")
+    config = peft.LoraConfig(r=args.lora, target_modules=targets, lora_dropout=args.lora_dropout)
     return peft.get_peft_model(model, config)
 
 
@@ -45,7 +50,7 @@ def build_model(args: Namespace) -> torch.nn.Module:
     model = NETWORKS[args.model].build(args)
     torch.set_default_dtype(torch.float32)
     if args.checkpointing:
-        _enable_checkpointing(model)
+        _enable_checkpointing(model, args)
     if args.lora:
         model = _add_adapters(model, args)
     _freeze(model, args.freeze)

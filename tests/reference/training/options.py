@@ -21,8 +21,11 @@ def _add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--config", default="{}", help="JSON that overrides the model's config")
     add("--attention", choices=["eager", "sdpa"], help="transformers 4.36 and later")
     add("--checkpointing", action="store_true")
+    add("--reentrant", choices=["true", "false"], help="the kind of checkpointing, from PyTorch 2")
     add("--freeze", default="", help="freeze parameters whose name holds one of these: word,word")
-    add("--lora", type=int, default=0, help="rank of adapters on q_proj and v_proj")
+    add("--lora", type=int, default=0, help="rank of the adapters")
+    add("--lora-targets", default="q_proj,v_proj", help="names of modules, or all-linear")
+    add("--lora-dropout", type=float, default=0.0)
 
 
 def _add_data_options(parser: argparse.ArgumentParser) -> None:
