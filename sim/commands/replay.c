@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "commands/outputs.h"
+#include "commands/pictures.h"
 #include "commands/run.h"
 #include "source/agreement.h"
 #include "views/result_json.h"
@@ -34,12 +35,15 @@ static Status check(const Job *job, Error *error) {
   Job checking = *job;
   checking.settings.engine.keeps_going = true;
   checking.settings.engine.observer = agreement_observer(&agreement);
-  Result *result = job_run(&checking, error);
+  Pictures pictures;
+  Result *result = pictures_read(&pictures, &checking, error) ? job_run(&checking, error) : NULL;
   checking.settings.engine.observer = NULL;
   Status status = STATUS_BAD_INPUT;
-  if (result && outputs_write(&checking, result, error)) {
+  if (result && pictures_write(&pictures, &checking, result, error) &&
+      outputs_write(&checking, result, error)) {
     print_agreement(job, result, &agreement);
-    status = agreement.mismatches ? STATUS_FAILED : STATUS_DONE;
+    if (pictures_print(&pictures, &checking, result, error))
+      status = agreement.mismatches ? STATUS_FAILED : STATUS_DONE;
   }
   result_delete(result);
   agreement_free(&agreement);
@@ -65,7 +69,7 @@ const Command REPLAY_COMMAND = {
     .examples = "  oomsim replay snapshot.pickle\n"
                 "  oomsim replay job.jsonl --check\n"
                 "  oomsim replay job.jsonl --capacity 16GiB --alloc-conf max_split_size_mb:128\n",
-    .flags = (const Flag *const[]){REPLAY_FLAGS, OUTPUT_FLAGS, JOB_FLAGS, NULL},
+    .flags = (const Flag *const[]){REPLAY_FLAGS, OUTPUT_FLAGS, PICTURE_FLAGS, JOB_FLAGS, NULL},
     .takes_scenario = true,
     .run = replay,
 };

@@ -5,6 +5,7 @@
 
 #include "commands/like.h"
 #include "commands/outputs.h"
+#include "commands/pictures.h"
 #include "views/result_json.h"
 #include "views/summary.h"
 
@@ -22,12 +23,15 @@ static void print_result(const Job *job, const Result *result) {
   text_free(&text);
 }
 
-Status run_job(const Job *job, Error *error) {
-  Result *result = job_run(job, error);
+Status run_job(Job *job, Error *error) {
+  Pictures pictures;
+  Result *result = pictures_read(&pictures, job, error) ? job_run(job, error) : NULL;
   Status status = STATUS_BAD_INPUT;
-  if (result && outputs_write(job, result, error)) {
+  if (result && pictures_write(&pictures, job, result, error) &&
+      outputs_write(job, result, error)) {
     print_result(job, result);
-    status = result->oom ? STATUS_FAILED : STATUS_DONE;
+    if (pictures_print(&pictures, job, result, error))
+      status = result->oom ? STATUS_FAILED : STATUS_DONE;
   }
   result_delete(result);
   return status;
@@ -49,8 +53,9 @@ const Command RUN_COMMAND = {
     .summary = "simulates a Lua scenario, or a built-in one such as 'train'",
     .examples = "  oomsim run train --help\n"
                 "  oomsim run train --model gpt2 --batch 8 --seq 1024 --gpu rtx3090\n"
+                "  oomsim run train --model gpt2 --show --plot memory.svg --html report.html\n"
                 "  oomsim run my-job.lua --alloc-conf expandable_segments:True --trace job.jsonl\n",
-    .flags = (const Flag *const[]){LIKE_FLAGS, OUTPUT_FLAGS, JOB_FLAGS, NULL},
+    .flags = (const Flag *const[]){LIKE_FLAGS, OUTPUT_FLAGS, PICTURE_FLAGS, JOB_FLAGS, NULL},
     .takes_scenario = true,
     .run = run,
 };

@@ -6,6 +6,6 @@
 #include "commands/job.h"
 
 /* Runs a job, writes the files that its flags ask for, and prints the result. */
-Status run_job(const Job *job, Error *error);
+Status run_job(Job *job, Error *error);
 
 #endif

@@ -1,0 +1,62 @@
+// The words beside the map: what the event did and why, and what is alive afterwards.
+"use strict";
+
+/** @typedef {{name: string, first: number, last: number}} Phase */
+
+/**
+ * An event of its own ends each phase, but the failing one never ends.
+ * @param {Film} film
+ * @param {Oom | null} oom
+ */
+function phasesOf(film, oom) {
+  /** @type {Phase[]} */
+  const phases = [];
+  let first = 0;
+  film.frames.forEach(({ action, site }, last) => {
+    if (action !== ACTION.endPhase) return;
+    phases.push({ name: site.op, first, last });
+    first = last;
+  });
+  if (oom && film.oom !== null && film.oom > first) phases.push({ name: oom.phase, first, last: film.oom });
+  return phases;
+}
+
+/**
+ * @param {Film} film
+ * @param {number} index
+ * @param {Phase[]} phases
+ */
+function showStory(film, index, phases) {
+  const frame = film.frames[index];
+  const phase = phases.find(({ last }) => index <= last);
+  const place = [`Step ${film.step}`, phase && phase.name, `event ${film.event + index}`];
+  byId("place").textContent = place.filter(Boolean).join(", ");
+  byId("action").textContent = actionText(frame);
+  byId("action").classList.toggle("failed", frame.action === ACTION.fail);
+  byId("remarks").replaceChildren(...frame.remarks.map((remark) => make("li", "", remarkText(remark))));
+}
+
+/**
+ * @param {string} label
+ * @param {number} bytes
+ */
+function totalItem(label, bytes) {
+  return make("li", "total", label, make("span", "value", sizeText(bytes)));
+}
+
+/**
+ * @param {Frame} frame
+ * @param {number[]} categories those of the whole film, so that the key holds still
+ * @param {{waits: boolean, holes: boolean}} marks which of these the map may show
+ */
+function showMapKey({ allocated, reserved, byCategory }, categories, marks) {
+  const holes = [keyItem("hole", "a hole that couldn't serve"), keyItem("pin", "the oldest tensor that pins it")];
+  byId("map-key").replaceChildren(
+    totalItem("Allocated", allocated),
+    ...categories.map((i) => keyItem(run.categories[i].colour, run.categories[i].label, byCategory[i])),
+    totalItem("Reserved", reserved),
+    keyItem("free", "not allocated", reserved - allocated),
+    ...(marks.waits ? [keyItem("pending", "freed, but awaits a stream")] : []),
+    ...(marks.holes ? holes : [keyItem("current", "this event's block")])
+  );
+}

@@ -1,0 +1,12 @@
+/* One rank's footage as the page reads it. plots/report/data.js describes the fields. */
+#ifndef REPORT_RANK_JSON_H
+#define REPORT_RANK_JSON_H
+
+#include "watch/footage.h"
+
+cJSON *rank_to_json(const Footage *footage);
+cJSON *history_to_json(const History *history);
+/* Adds the text as a member, and releases it. */
+void json_add_text(cJSON *object, const char *key, Text *text);
+
+#endif

@@ -1,0 +1,56 @@
+#include "watch/holes.h"
+
+#include <inttypes.h>
+
+#include "allocator/sizes.h"
+#include "views/label.h"
+
+static const char *fault_of(const PinnedHole *hole, const AllocatorConfig *config,
+                            const Event *request) {
+  int64_t wanted = rounded_size(config, request->size);
+  if (hole->size < wanted) return "too small";
+  if (hole->segment.stream != request->stream) return "on another stream";
+  if (hole->segment.small != is_small_size(wanted)) return "in the other pool";
+  return "over max_split_size_mb";
+}
+
+static void insert(PinnedHoles *holes, const PinnedHole *hole) {
+  size_t place = holes->count;
+  for (; place > 0 && holes->items[place - 1].size < hole->size; place--)
+    if (place < MOST_LISTED) holes->items[place] = holes->items[place - 1];
+  if (place < MOST_LISTED) holes->items[place] = *hole;
+  holes->count = LESSER(holes->count + 1, MOST_LISTED);
+}
+
+static void find_pin(const Layout *layout, PinnedHole *hole) {
+  for (Stretch stretch = {0}; layout_next_stretch(layout, &hole->segment, &stretch);) {
+    if (!stretch.piece) continue;
+    if (!hole->tenants++ || stretch.piece->born < hole->pin.born) hole->pin = *stretch.piece;
+  }
+}
+
+PinnedHoles holes_find(const Layout *layout, const AllocatorConfig *config, const Event *request) {
+  PinnedHoles holes = {0};
+  for (size_t i = 0; i < layout->segments.count; i++) {
+    const Segment *segment = layout_segment(layout, i);
+    for (Stretch stretch = {0}; layout_next_stretch(layout, segment, &stretch);)
+      if (!stretch.piece)
+        insert(&holes, &(PinnedHole){stretch.address, stretch.size, .segment = *segment});
+  }
+  for (size_t i = 0; i < holes.count; i++) {
+    find_pin(layout, &holes.items[i]);
+    holes.items[i].fault = fault_of(&holes.items[i], config, request);
+  }
+  return holes;
+}
+
+void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_t name_columns) {
+  if (!hole->tenants) {
+    text_add(text, "its segment is wholly free");
+    return;
+  }
+  text_add(text, "pinned by ");
+  label_add_site(text, sites_get(sites, hole->pin.site), name_columns);
+  text_printf(text, " (%s, step %" PRId64 ")", label_size(hole->pin.size).text, hole->pin.step);
+  if (hole->tenants > 1) text_printf(text, " and %" PRId64 " more", hole->tenants - 1);
+}

@@ -1,0 +1,25 @@
+/* The largest free blocks at an OOM: why each couldn't serve the request, and what pins it. */
+#ifndef WATCH_HOLES_H
+#define WATCH_HOLES_H
+
+#include "watch/layout.h"
+
+typedef struct {
+  int64_t address, size;
+  Segment segment;
+  const char *fault; /* as in "too small" */
+  Piece pin;         /* the oldest piece in its segment; its size is 0 when there is none */
+  int64_t tenants;   /* the pieces in its segment */
+} PinnedHole;
+
+/* The largest first. */
+typedef struct {
+  PinnedHole items[MOST_LISTED];
+  size_t count;
+} PinnedHoles;
+
+PinnedHoles holes_find(const Layout *layout, const AllocatorConfig *config, const Event *request);
+/* As in "pinned by softmax in h.3.attn (12 MiB, step 4) and 2 more". */
+void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_t name_columns);
+
+#endif
