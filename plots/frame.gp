@@ -1,6 +1,8 @@
 # What every plot has: the terminal, the headline, the caption, the key and the footnote.
 # The data comes first, from sim/plot/figure.c. Places are in pixels from the top left.
 set encoding utf8
+face = file_format eq "svg" ? "sans-serif" : "Sans"
+bold = face . ":Bold,12"
 if (file_format eq "svg") {
   set terminal svg size width, height font "sans-serif,12" background "white" noenhanced
 } else {
@@ -14,16 +16,17 @@ muted = 0x59636e
 faint = 0xdfe2e5
 key_left = width - key_width + 8
 
-set label headline at screen across(page_margin), down(26) font ":Bold,14" textcolor rgb ink
+set label headline at screen across(page_margin), down(26) font face . ":Bold,14" textcolor rgb ink
 set label caption at screen across(page_margin), down(48) textcolor rgb muted
 set label footnote at screen across(page_margin), down(height - 16) font ",11" textcolor rgb muted
 
+y = header - key_line
 do for [i = 1:key_sign_count] {
-  y = header + (i - 0.5) * key_line
   sign = key_sign[i]
+  y = y + key_line * (sign eq "heading" ? 1.4 : 1)
   set label key_value[i] at screen across(width - page_margin), down(y) right textcolor rgb ink
   if (sign eq "heading") {
-    set label key_label[i] at screen across(key_left), down(y) font ":Bold,12" textcolor rgb ink
+    set label key_label[i] at screen across(key_left), down(y) font bold textcolor rgb ink
   } else {
     set label key_label[i] at screen across(key_left + 24), down(y) textcolor rgb ink
   }
@@ -33,12 +36,14 @@ do for [i = 1:key_sign_count] {
       fillcolor rgb key_colour[i] fillstyle solid border linecolor rgb edge
   }
   if (sign eq "line" || sign eq "dashes") {
+    dashes = sign eq "line" ? 1 : 2
     set arrow from screen across(key_left), down(y) to screen across(key_left + 17), down(y) \
-      nohead linewidth 1.5 dashtype (sign eq "line" ? 1 : 2) linecolor rgb key_colour[i]
+      nohead linewidth 1.5 dashtype dashes linecolor rgb key_colour[i]
   }
   if (sign eq "peak" || sign eq "cross") {
+    shape = sign eq "peak" ? 11 : 2
     set label "" at screen across(key_left + 8), down(y) \
-      point pointtype (sign eq "peak" ? 11 : 2) linewidth 2 linecolor rgb key_colour[i]
+      point pointtype shape linewidth 2 linecolor rgb key_colour[i]
   }
 }
 

@@ -13,7 +13,8 @@ set style fill solid noborder
 decade(range, most) = 10.0 ** floor(log10(real(range) / most))
 stretch(ratio) = ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10
 stride(range, most) = decade(range, most) * stretch(range / decade(range, most) / most)
-set xtics (last_step <= 8 ? 1 : stride(last_step, last_step < 1e7 ? 8 : 4)) format ""
+step_stride = last_step <= 8 ? 1 : stride(last_step, last_step < 1e7 ? 8 : 4)
+set xtics step_stride format ""
 set ytics stride(greatest, panel_count > 2 ? 5 : 8)
 
 set multiplot

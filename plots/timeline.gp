@@ -1,5 +1,6 @@
 # Memory over time, stacked by category. The data comes from sim/plot/timeline.c.
-# $layers holds reserved, and then the top of each category from the highest down.
+# $layers holds reserved, and then the top of each category from the highest down. The highest has
+# a line too, since a peak is often too thin to show as an area.
 set xrange [0:length * 1.012]
 set yrange [0:greatest * (has_oom ? 1.1 : 1.05)]
 set xlabel time_name textcolor rgb muted
@@ -34,7 +35,7 @@ if (has_oom) {
     linecolor rgb oom_colour
   set label "" at oom_at, oom_to front point pointtype 2 pointsize 1.2 linewidth 2 \
     linecolor rgb oom_colour
-  set label oom_label at graph 1, first greatest * 1.065 right front font ":Bold,12" \
+  set label oom_label at graph 1, first greatest * 1.065 right front font bold \
     textcolor rgb oom_colour
 }
 
@@ -42,4 +43,5 @@ set style fill solid noborder
 plot $layers index 0 with filledcurves x1 fillcolor rgb cached_colour, \
   for [i = 1:layer_colour_count] $layers index i with filledcurves x1 \
     fillcolor rgb layer_colour[i], \
+  $layers index (layer_colour_count > 0) with lines linewidth 0.4 linecolor rgb muted, \
   $layers index 0 with lines linewidth 1.5 linecolor rgb ink

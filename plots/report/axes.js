@@ -114,6 +114,9 @@ class Chart {
       ]);
       this.addSeries(tops, stairs, { fill: run.categories[category].colour }, true);
     }
+    // A peak is often too thin to show as an area.
+    const allocated = points.map((point) => [point.position, point.allocated]);
+    this.addSeries(allocated, stairs, { class: "rim" }, false);
     this.addSeries(reserved, stairs, { class: "reserved" }, false);
   }
 

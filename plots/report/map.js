@@ -75,7 +75,7 @@ class SegmentMap {
     const holes = singledOut ? [singledOut] : this.holes;
     for (const placed of this.segments) {
       const pinned = holes.some((hole) => hole.segment === placed.segment.address);
-      this.pen.globalAlpha = holes.length && !pinned ? 0.35 : 1;
+      this.pen.globalAlpha = holes.length && !pinned ? 0.45 : 1;
       this.paintSegment(placed);
     }
     this.pen.globalAlpha = 1;

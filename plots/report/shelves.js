@@ -11,6 +11,7 @@
  */
 
 const MAP_ROW = { height: 18, pitch: 25, heading: 28, gap: 3, margin: 2 };
+const WITH_GAPS = 1.125;
 
 /**
  * @param {{born: number, gone: number}} thing
@@ -42,7 +43,8 @@ function mostBytesAtOnce(segments) {
 function chooseRowBytes(film, small, width) {
   const segments = film.segments.filter((segment) => segment.small === small);
   const largest = segments.reduce((most, { size }) => Math.max(most, size), 0);
-  const even = Math.ceil(mostBytesAtOnce(segments) / (small ? 3 : width < 500 ? 20 : 14));
+  const rows = small ? 3 : width < 500 ? 20 : 14;
+  const even = Math.ceil((mostBytesAtOnce(segments) * WITH_GAPS) / rows / MIB) * MIB;
   const crowded = film.pieces.length > 64 && largest > 20 * MIB;
   return crowded ? Math.min(Math.max(even, largest), 2 * even) : Math.max(even, largest);
 }

@@ -12,7 +12,7 @@ void canvas_outline(Canvas *canvas, Box box, int colour) {
 }
 
 void canvas_label(Canvas *canvas, double x, double middle, LabelStyle style, const char *text) {
-  static const char *const STYLES[] = {"plain", "heading", "right", "centre", "small"};
+  static const char *const STYLES[] = {"plain", "heading", "right", "centre", "small", "pin"};
   list_add_number(&canvas->lefts, x);
   list_add_number(&canvas->middles, middle);
   list_add_string(&canvas->styles, STYLES[style]);

@@ -94,7 +94,7 @@ static void add_colours(Figure *figure) {
 }
 
 void figure_finish(Figure *figure, const char *format) {
-  int key_height = FIGURE_HEADER + figure->signs.count * KEY_LINE + FIGURE_FOOTER;
+  int key_height = FIGURE_HEADER + (figure->signs.count + 1) * KEY_LINE + FIGURE_FOOTER;
   figure_string(figure, "file_format", format);
   figure_number(figure, "width", FIGURE_WIDTH);
   figure_number(figure, "height", GREATER(figure->height, key_height));

@@ -1,6 +1,7 @@
 /* The map of segments and blocks, and above it the failed request beside the largest holes. */
 #include <inttypes.h>
 
+#include "allocator/sizes.h"
 #include "plot/canvas.h"
 #include "plot/plots.h"
 #include "plot/shelves.h"
@@ -15,9 +16,7 @@ enum {
   SMALL_ROWS = 3,
   MANY_PIECES = 64,
   HOLES_SHOWN = 4,
-  BAR_LEFT = 104,
-  BAR_WIDTH = 130,
-  PIXELS_A_COLUMN = 6,
+  BAR_LEFT = 96, BAR_WIDTH = 100, COMMENT_COLUMNS = 92,
 };
 
 typedef struct {
@@ -41,7 +40,7 @@ static void add_bar(Painter *painter, int64_t size, int64_t longest, int colour,
   double middle = painter->top + 7, width = BAR_WIDTH * (double)size / (double)longest;
   Box bar = {BAR_LEFT, painter->top, GREATER(width, 1), 14};
   Text clipped = {0};
-  label_add(&clipped, comment->data, (CANVAS_RIGHT - BAR_LEFT - BAR_WIDTH) / PIXELS_A_COLUMN - 2);
+  label_add(&clipped, comment->data, COMMENT_COLUMNS);
   canvas_fill(&painter->canvas, bar, colour);
   canvas_outline(&painter->canvas, bar, colour == COLOUR_CACHED ? COLOUR_EDGE : COLOUR_OOM);
   canvas_label(&painter->canvas, BAR_LEFT - 8, middle, STYLE_RIGHT, label_size(size).text);
@@ -65,7 +64,7 @@ static void add_request(Painter *painter, const Failure *failure) {
   add_bar(painter, GREATER(left, 0), longest, COLOUR_CACHED, &text);
   for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) {
     text_printf(&text, "%zu: %s; ", i + 1, holes->items[i].fault);
-    holes_add_pin(&text, &holes->items[i], painter->sites, 30);
+    holes_add_pin(&text, &holes->items[i], painter->sites, COMMENT_COLUMNS - text.size);
     add_bar(painter, holes->items[i].size, longest, COLOUR_OUTSIDE, &text);
   }
   painter->top += 10;
@@ -117,15 +116,26 @@ static void paint_hole(Painter *painter, int64_t start, const Stretch *hole) {
   text_free(&label);
 }
 
+static bool is_pin(const Painter *painter, const Piece *piece) {
+  const PinnedHoles *holes = &painter->footage->holes;
+  for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++)
+    if (holes->items[i].pin.address == piece->address) return true;
+  return false;
+}
+
+static void paint_piece(Painter *painter, int64_t start, const Piece *piece) {
+  paint(painter, fill_block, start, piece->size,
+        piece->freed == NEVER ? palette_paint(piece->category).rgb : COLOUR_PENDING);
+  if (!is_pin(painter, piece)) return;
+  Box box = box_at(painter, start, piece->size);
+  canvas_label(&painter->canvas, box.left + box.width / 2, box.top, STYLE_PIN, "");
+}
+
 static void paint_segment(Painter *painter, const Segment *segment, int64_t start) {
   paint(painter, canvas_outline, start, segment->size, COLOUR_EDGE);
   for (Stretch stretch = {0}; layout_next_stretch(painter->layout, segment, &stretch);) {
     int64_t at = start + stretch.address - segment->address;
-    const Piece *piece = stretch.piece;
-    if (piece)
-      paint(painter, fill_block, at, piece->size,
-            piece->freed == NEVER ? palette_paint(piece->category).rgb : COLOUR_PENDING);
-    else
+    if (stretch.piece) paint_piece(painter, at, stretch.piece); else
       paint_hole(painter, at, &stretch);
   }
 }
@@ -151,7 +161,8 @@ static PoolTotals sum_pool(const Layout *layout, bool small) {
 
 /* A row holds the largest segment, unless that would leave many blocks too thin to see. */
 static int64_t choose_row_bytes(const Layout *layout, const PoolTotals *totals, bool small) {
-  int64_t even = totals->bytes / (small ? SMALL_ROWS : LARGE_ROWS);
+  int64_t with_gaps = totals->bytes + totals->bytes / 8;
+int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
   int64_t bytes = GREATER(even, totals->largest);
   bool crowded = layout->pieces.count > MANY_PIECES && bytes > 2 * even;
   return crowded && totals->largest > 20 * MIB ? 2 * even : bytes;
@@ -185,7 +196,11 @@ static void add_key(Figure *figure, const Footage *footage) {
              sample->reserved - sample->allocated - footage->still.pending);
   if (footage->still.pending)
     figure_key(figure, SIGN_BOX, COLOUR_PENDING, "awaits a stream", footage->still.pending);
-  figure_key(figure, SIGN_HEADING, 0, "Allocated", sample->allocated);
+  if (footage->holes.count) {
+figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, "one of the largest holes", -1);
+figure_key(figure, SIGN_PEAK, COLOUR_OOM, "the oldest that pins it", -1);
+}
+figure_key(figure, SIGN_HEADING, 0, "Allocated", sample->allocated);
   for (Category category = CATEGORY_COUNT; category-- > 0;)
     if (sample->by_category[category])
       figure_key(figure, SIGN_BOX, palette_paint(category).rgb, category_label(category),

@@ -7,7 +7,7 @@
 #include "views/palette.h"
 
 /* Of the plot's width: the room that one digit of a step's number takes. */
-#define DIGIT_SHARE 0.013
+#define DIGIT_SHARE 0.011
 
 /* The top of a category's layer, or with CATEGORY_COUNT the reserved bytes. */
 static int64_t level(const Sample *sample, Category category) {
@@ -72,11 +72,16 @@ typedef struct {
   double free_from;
 } Ticks;
 
+static double half_label(int64_t number, double length) {
+  return (snprintf(NULL, 0, "%" PRId64, number) + 1) * DIGIT_SHARE * length / 2;
+}
+
 /* A label that would touch the one before it is left out. */
 static void add_tick(Ticks *ticks, double place, int64_t number, double length) {
   char label[24];
-  double half = (snprintf(label, sizeof label, "%" PRId64, number) + 1) * DIGIT_SHARE * length / 2;
-  if (ticks->places.count && place - half < ticks->free_from) return;
+  double half = half_label(number, length);
+if (ticks->places.count && place < ticks->free_from + half) return;
+snprintf(label, sizeof label, "%" PRId64, number);
   ticks->free_from = place + half;
   list_add_number(&ticks->places, place);
   list_add_string(&ticks->labels, label);
@@ -94,7 +99,11 @@ static void add_step_ticks(Ticks *ticks, const Timeline *timeline, int64_t lengt
     const StepStart *start = &timeline->steps.items[i];
     int64_t end = i + 1 < timeline->steps.count ? start[1].position : length;
     if (timeline->step_doublings) end = start->position;
-    add_tick(ticks, (double)(start->position + end) / 2, start->step, (double)length);
+    double place = (double)(start->position + end) / 2;
+/* The last step is often cut short by an OOM, and its label may stand out to the right. */
+if (i + 1 == timeline->steps.count && !timeline->step_doublings)
+  place = GREATER(place, LESSER(ticks->free_from + half_label(start->step, (double)length), (double)length * 1.012));
+add_tick(ticks, place, start->step, (double)length);
   }
 }
 

@@ -6,7 +6,6 @@
 
 #include "views/label.h"
 #include "views/palette.h"
-#include "views/summary.h"
 #include "watch/peaks.h"
 
 enum { ROWS = 10, AXIS_COLUMNS = 13, COLUMNS = TERMINAL_WIDTH - AXIS_COLUMNS - 1 };
@@ -109,18 +108,26 @@ static void add_steps(Pen *pen, const Chart *chart) {
   text_add(pen->text, "\n");
 }
 
+static void add_key_item(Text *text, size_t *line, char sign, const char *meaning) {
+  if (text->size - *line + strlen(meaning) + 4 > TERMINAL_WIDTH) {
+    text_add(text, "\n");
+    *line = text->size;
+  }
+  text_printf(text, "  %c %s", sign, meaning);
+}
+
 static void add_key(Text *text, const Chart *chart) {
-  Text key = {0};
+  size_t line = text->size;
   for (Category category = 0; chart->by_category && category < CATEGORY_COUNT; category++) {
     bool present = false;
     for (int i = 0; i < COLUMNS; i++) present |= chart->columns[i].by_category[category] > 0;
-    if (present)
-      text_printf(&key, "%c %s, ", palette_paint(category).letter, category_label(category));
+    if (present) add_key_item(text, &line, palette_paint(category).letter, category_label(category));
   }
-  text_printf(&key, "%s. reserved but free%s%s", chart->by_category ? "" : "# allocated, ",
-              chart->at_ceiling ? ", - usable" : "", chart->oom_column < 0 ? "" : ", X OOM");
-  summary_add_paragraph(text, "  ", key.data);
-  text_free(&key);
+  if (!chart->by_category) add_key_item(text, &line, '#', "allocated");
+  add_key_item(text, &line, '.', "reserved but free");
+  if (chart->at_ceiling) add_key_item(text, &line, '-', "usable");
+  if (chart->oom_column >= 0) add_key_item(text, &line, 'X', "OOM");
+  text_add(text, "\n");
 }
 
 void chart_write(Pen *pen, const Footage *footage) {

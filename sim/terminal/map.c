@@ -124,10 +124,9 @@ static void add_holes(Text *text, const Footage *footage) {
   if (!holes->count) return;
   text_printf(text, "\nThe largest holes, for a request of %s:\n",
               label_size(footage->focus.failure->request.size).text);
-  for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) {
-    text_printf(text, "%*s %s; ", SIZE_COLUMNS + 1, label_size(holes->items[i].size).text,
+  for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) { size_t start = text->size; text_printf(text, "%*s %s; ", SIZE_COLUMNS + 1, label_size(holes->items[i].size).text,
                 holes->items[i].fault);
-    holes_add_pin(text, &holes->items[i], footage->focus.result->sites, 32);
+    holes_add_pin(text, &holes->items[i], footage->focus.result->sites, TERMINAL_WIDTH - (text->size - start));
     text_add(text, "\n");
   }
 }

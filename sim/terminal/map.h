@@ -5,7 +5,7 @@
 #include "terminal/ink.h"
 #include "watch/footage.h"
 
-#define MAP_KEY "# allocated, . free, ~ awaits a stream, : mixed; each bar is one whole segment"
+#define MAP_KEY "# allocated  . free  ~ awaits a stream  : mixed  (a bar is one segment, whatever its size)"
 
 /* Adds a segment's size and its bar, in this many columns and without a newline. */
 void map_add_segment(Pen *pen, const Layout *layout, const Segment *segment, const Sites *sites,

@@ -7,9 +7,9 @@
 enum { NAME_COLUMNS = 80 };
 
 static const char *const SENTENCES[ACTION_COUNT] = {
-    [ACTION_ALLOCATE] = "Allocate {size} for {name}",
-    [ACTION_FAIL] = "Try to allocate {size} for {name}",
-    [ACTION_FREE] = "Free {name}, {size}",
+    [ACTION_ALLOCATE] = "Allocate {size}: {name}",
+    [ACTION_FAIL] = "Try to allocate {size}: {name}",
+    [ACTION_FREE] = "Free {size}: {name}",
     [ACTION_RECORD_STREAM] = "Another stream uses {name}",
     [ACTION_SYNC] = "Stream {stream} finishes its work",
     [ACTION_EMPTY_CACHE] = "empty_cache()",

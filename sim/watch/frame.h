@@ -27,7 +27,7 @@ typedef struct {
 void frame_begin(Frame *frame, const Lane *lane, const Event *event, BlockId block);
 void frame_end(Frame *frame, const Lane *lane, const Event *event, BlockId block);
 
-/* As in "Allocate {size} for {name}", with {stream} and {phase} too. */
+/* As in "Allocate {size}: {name}", with {stream} and {phase} too. */
 const char *action_sentence(Action action);
 void frame_add_title(Text *text, const Frame *frame, const Sites *sites);
 

@@ -5,6 +5,8 @@
 #include "allocator/sizes.h"
 #include "views/label.h"
 
+enum { SHORTEST_NAME = 12 };
+
 static const char *fault_of(const PinnedHole *hole, const AllocatorConfig *config,
                             const Event *request) {
   int64_t wanted = rounded_size(config, request->size);
@@ -44,13 +46,18 @@ PinnedHoles holes_find(const Layout *layout, const AllocatorConfig *config, cons
   return holes;
 }
 
-void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_t name_columns) {
+void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_t columns) {
   if (!hole->tenants) {
     text_add(text, "its segment is wholly free");
     return;
   }
-  text_add(text, "pinned by ");
-  label_add_site(text, sites_get(sites, hole->pin.site), name_columns);
-  text_printf(text, " (%s, step %" PRId64 ")", label_size(hole->pin.size).text, hole->pin.step);
-  if (hole->tenants > 1) text_printf(text, " and %" PRId64 " more", hole->tenants - 1);
+  static const char OPENING[] = "pinned by ";
+  Text details = {0};
+  text_printf(&details, " (%s, step %" PRId64 ")", label_size(hole->pin.size).text, hole->pin.step);
+  if (hole->tenants > 1) text_printf(&details, " and %" PRId64 " more", hole->tenants - 1);
+  size_t taken = sizeof OPENING - 1 + details.size;
+  text_add(text, OPENING);
+  label_add_site(text, sites_get(sites, hole->pin.site), GREATER(columns, taken + SHORTEST_NAME) - taken);
+  text_add(text, details.data);
+  text_free(&details);
 }
