@@ -22,7 +22,7 @@ enum {
 typedef struct {
   Canvas canvas;
   const Footage *footage;
-  const Layout *layout;
+  const BlockLayout *layout;
   const Sites *sites;
   double top; /* of what comes next */
   int64_t row_bytes;
@@ -145,7 +145,7 @@ typedef struct {
   bool several_streams;
 } PoolTotals;
 
-static PoolTotals sum_pool(const Layout *layout, bool small) {
+static PoolTotals sum_pool(const BlockLayout *layout, bool small) {
   PoolTotals totals = {0};
   for (size_t i = 0; i < layout->segments.count; i++) {
     const Segment *segment = &layout->segments.items[i];
@@ -160,7 +160,7 @@ static PoolTotals sum_pool(const Layout *layout, bool small) {
 }
 
 /* A row holds the largest segment, unless that would leave many blocks too thin to see. */
-static int64_t choose_row_bytes(const Layout *layout, const PoolTotals *totals, bool small) {
+static int64_t choose_row_bytes(const BlockLayout *layout, const PoolTotals *totals, bool small) {
   int64_t with_gaps = totals->bytes + totals->bytes / 8;
 int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
   int64_t bytes = GREATER(even, totals->largest);
@@ -169,7 +169,7 @@ int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
 }
 
 static void add_pool(Painter *painter, bool small) {
-  const Layout *layout = painter->layout;
+  const BlockLayout *layout = painter->layout;
   PoolTotals totals = sum_pool(layout, small);
   if (!totals.count) return;
   painter->row_bytes = choose_row_bytes(layout, &totals, small);

@@ -103,7 +103,7 @@ static int64_t frame_of(const Film *film, int64_t event) {
 
 /* Each address is given as the distance from the one before. */
 static void add_layout(cJSON *object, const Film *film, Tables *tables) {
-  const Layout *layout = &film->layout;
+  const BlockLayout *layout = &film->layout;
   cJSON *list = cJSON_AddArrayToObject(object, "segments");
   int64_t address = 0;
   for (size_t i = 0; i < layout->segments.count; i++) {

@@ -41,7 +41,7 @@ static void add_stretch(Pen *pen, const Stretch *stretch, const Sites *sites, si
 }
 
 /* Every block gets a column or two however small it is, and the rest goes by size. */
-static void add_blocks(Pen *pen, const Layout *layout, const Segment *segment, const Sites *sites,
+static void add_blocks(Pen *pen, const BlockLayout *layout, const Segment *segment, const Sites *sites,
                        size_t columns, size_t count) {
   size_t least = columns >= 4 * count ? 2 : 1, given = 0;
   double shared = (double)(columns - (least + 1) * count);
@@ -54,7 +54,7 @@ static void add_blocks(Pen *pen, const Layout *layout, const Segment *segment, c
 }
 
 /* With too many blocks to tell apart, a column says what its share of the segment holds. */
-static void add_shares(Pen *pen, const Layout *layout, const Segment *segment, size_t columns) {
+static void add_shares(Pen *pen, const BlockLayout *layout, const Segment *segment, size_t columns) {
   Stretch stretch = {0};
   layout_next_stretch(layout, segment, &stretch);
   for (int64_t column = 1; column <= (int64_t)columns; column++) {
@@ -69,13 +69,13 @@ static void add_shares(Pen *pen, const Layout *layout, const Segment *segment, s
   text_add(pen->text, "|");
 }
 
-static bool uses_other_streams(const Layout *layout) {
+static bool uses_other_streams(const BlockLayout *layout) {
   for (size_t i = 0; i < layout->segments.count; i++)
     if (layout->segments.items[i].stream) return true;
   return false;
 }
 
-void map_add_segment(Pen *pen, const Layout *layout, const Segment *segment, const Sites *sites,
+void map_add_segment(Pen *pen, const BlockLayout *layout, const Segment *segment, const Sites *sites,
                      size_t columns) {
   size_t start = pen->text->size, count = 0;
   text_printf(pen->text, "%*s ", SIZE_COLUMNS - 1, label_size(segment->size).text);
@@ -91,7 +91,7 @@ void map_add_segment(Pen *pen, const Layout *layout, const Segment *segment, con
     add_shares(pen, layout, segment, columns - 1);
 }
 
-size_t map_choose_segments(const Layout *layout, const Segment **chosen, size_t most) {
+size_t map_choose_segments(const BlockLayout *layout, const Segment **chosen, size_t most) {
   bool all = layout->segments.count <= most;
   size_t count = 0;
   for (size_t i = 0; i < layout->segments.count; i++) {
@@ -106,7 +106,7 @@ size_t map_choose_segments(const Layout *layout, const Segment **chosen, size_t 
 }
 
 static void add_the_rest(Text *text, const Footage *footage, const Segment **shown, size_t count) {
-  const Layout *layout = &footage->still;
+  const BlockLayout *layout = &footage->still;
   int64_t rest = (int64_t)(layout->segments.count - count) + layout->segments_left_out;
   int64_t bytes = layout->reserved;
   int64_t free_bytes = bytes - footage->still_sample.allocated - layout->pending;
@@ -132,7 +132,7 @@ static void add_holes(Text *text, const Footage *footage) {
 }
 
 void map_write(Pen *pen, const Footage *footage) {
-  const Layout *layout = &footage->still;
+  const BlockLayout *layout = &footage->still;
   const Segment *shown[SEGMENTS_SHOWN];
   size_t count = map_choose_segments(layout, shown, SEGMENTS_SHOWN);
   text_add(pen->text, count ? "Segments " : "No segments ");

@@ -32,7 +32,7 @@ static void add_words(Text *lines, const Frame *frame, const Lane *lane) {
 }
 
 /* Of many segments, the one that the event touched, or else those with the most free. */
-static size_t choose_segments(const Layout *layout, const Frame *frame, const Segment **chosen) {
+static size_t choose_segments(const BlockLayout *layout, const Frame *frame, const Segment **chosen) {
   for (size_t i = 0; layout->segments.count > SEGMENTS_SHOWN && i < layout->segments.count; i++) {
     *chosen = &layout->segments.items[i];
     int64_t offset = frame->block.address - (*chosen)->address;
@@ -42,7 +42,7 @@ static size_t choose_segments(const Layout *layout, const Frame *frame, const Se
 }
 
 static void add_map(Pen *pen, const Frame *frame, const Lane *lane) {
-  Layout layout = layout_take(lane);
+  BlockLayout layout = layout_take(lane);
   const Segment *chosen[SEGMENTS_SHOWN];
   size_t count = choose_segments(&layout, frame, chosen);
   for (size_t i = 0; i < count; i++) {

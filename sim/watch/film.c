@@ -30,7 +30,7 @@ static uint64_t segment_key(const Segment *segment) {
 
 /* A run of pages that grows or shrinks counts as one segment that goes and another that comes. */
 static void compare_segments(Film *film, const Lane *lane) {
-  Layout now = layout_take(lane);
+  BlockLayout now = layout_take(lane);
   Map unmatched = {0};
   uint32_t index;
   for (size_t i = 0; i < now.segments.count; i++)

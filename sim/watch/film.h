@@ -20,7 +20,7 @@ typedef struct {
 
   bool started, cut_at_start, cut_at_end;
   Sample opening;    /* before the first shot */
-  Layout layout;     /* from the opening on; sorted by film_finish */
+  BlockLayout layout;     /* from the opening on; sorted by film_finish */
   ARRAY(Shot) shots; /* one for each event */
   ARRAY(Remark) remarks;
   Timeline timeline;

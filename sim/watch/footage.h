@@ -9,7 +9,7 @@
 typedef struct {
   Focus focus;
   Timeline timeline;
-  Layout still; /* at the OOM, or else at the peak */
+  BlockLayout still; /* at the OOM, or else at the peak */
   Sample still_sample;
   PinnedHoles holes; /* at the OOM */
   ARRAY(Film) films; /* in the order of time */

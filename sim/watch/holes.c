@@ -24,14 +24,14 @@ static void insert(PinnedHoles *holes, const PinnedHole *hole) {
   holes->count = LESSER(holes->count + 1, MOST_LISTED);
 }
 
-static void find_pin(const Layout *layout, PinnedHole *hole) {
+static void find_pin(const BlockLayout *layout, PinnedHole *hole) {
   for (Stretch stretch = {0}; layout_next_stretch(layout, &hole->segment, &stretch);) {
     if (!stretch.piece) continue;
     if (!hole->tenants++ || stretch.piece->born < hole->pin.born) hole->pin = *stretch.piece;
   }
 }
 
-PinnedHoles holes_find(const Layout *layout, const AllocatorConfig *config, const Event *request) {
+PinnedHoles holes_find(const BlockLayout *layout, const AllocatorConfig *config, const Event *request) {
   PinnedHoles holes = {0};
   for (size_t i = 0; i < layout->segments.count; i++) {
     const Segment *segment = layout_segment(layout, i);

@@ -17,7 +17,7 @@ Piece layout_piece(const Lane *lane, const BlockView *block) {
 
 typedef struct {
   const Lane *lane;
-  Layout *layout;
+  BlockLayout *layout;
   bool in_segment;
 } Copier;
 
@@ -40,9 +40,9 @@ static void copy_block(void *context, const BlockView *block) {
     ARRAY_PUSH(copier->layout->pieces, layout_piece(copier->lane, block));
 }
 
-Layout layout_take(const Lane *lane) {
+BlockLayout layout_take(const Lane *lane) {
   const AllocatorConfig *config = allocator_config(lane->allocator);
-  Layout layout = {.event = lane->clock,
+  BlockLayout layout = {.event = lane->clock,
                    .step = lane->step,
                    .pending = lane->stats->pending,
                    .reserved = lane->stats->reserved,
@@ -52,10 +52,10 @@ Layout layout_take(const Lane *lane) {
   return layout;
 }
 
-void layout_free(Layout *layout) {
+void layout_free(BlockLayout *layout) {
   free(layout->segments.items);
   free(layout->pieces.items);
-  *layout = (Layout){0};
+  *layout = (BlockLayout){0};
 }
 
 static int pieces_in_order(const void *a, const void *b) {
@@ -70,12 +70,12 @@ static int segments_in_order(const void *a, const void *b) {
   return order ? order : COMPARE(first->born, second->born);
 }
 
-void layout_sort(Layout *layout) {
+void layout_sort(BlockLayout *layout) {
   ARRAY_SORT(layout->pieces, pieces_in_order);
   ARRAY_SORT(layout->segments, segments_in_order);
 }
 
-size_t layout_find_piece(const Layout *layout, int64_t address) {
+size_t layout_find_piece(const BlockLayout *layout, int64_t address) {
   size_t low = 0, high = layout->pieces.count;
   while (low < high) {
     size_t middle = low + (high - low) / 2;
@@ -87,7 +87,7 @@ size_t layout_find_piece(const Layout *layout, int64_t address) {
   return low;
 }
 
-bool layout_next_stretch(const Layout *layout, const Segment *segment, Stretch *stretch) {
+bool layout_next_stretch(const BlockLayout *layout, const Segment *segment, Stretch *stretch) {
   int64_t address = stretch->size ? stretch->address + stretch->size : segment->address;
   int64_t end = segment->address + segment->size;
   if (address >= end) return false;

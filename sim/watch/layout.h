@@ -35,27 +35,27 @@ typedef struct {
   int64_t event, step, reserved, pending; /* when the copy was made */
   bool oldest_on_top;                     /* the driver hands out falling addresses */
   int64_t joined, segments_left_out;      /* by layout_thin */
-} Layout;
+} BlockLayout;
 
-Layout layout_take(const Lane *lane);
+BlockLayout layout_take(const Lane *lane);
 /* The piece that a block of the lane makes. */
 Piece layout_piece(const Lane *lane, const BlockView *block);
-void layout_free(Layout *layout);
+void layout_free(BlockLayout *layout);
 /* Restores the order of addresses after pieces and segments were added. */
-void layout_sort(Layout *layout);
+void layout_sort(BlockLayout *layout);
 /* Leaves out the fullest segments that never change, and joins small neighbours that never change,
  * until the limits hold or nothing more can go. Large holes stay. */
-void layout_thin(Layout *layout, size_t most_segments, size_t most_pieces);
+void layout_thin(BlockLayout *layout, size_t most_segments, size_t most_pieces);
 /* Says what layout_thin did, if anything, in a sentence. */
-void layout_add_thinning(Text *text, const Layout *layout);
+void layout_add_thinning(Text *text, const BlockLayout *layout);
 
 /* The segments from the oldest to the newest, as far as addresses tell. */
-static inline const Segment *layout_segment(const Layout *layout, size_t index) {
+static inline const Segment *layout_segment(const BlockLayout *layout, size_t index) {
   return &layout->segments
               .items[layout->oldest_on_top ? layout->segments.count - 1 - index : index];
 }
 /* The index of the first piece at or above an address. */
-size_t layout_find_piece(const Layout *layout, int64_t address);
+size_t layout_find_piece(const BlockLayout *layout, int64_t address);
 
 /* A piece, or with `piece` NULL a free block. */
 typedef struct {
@@ -64,6 +64,6 @@ typedef struct {
 } Stretch;
 
 /* Moves on to a segment's next stretch, starting from {0}. False at the segment's end. */
-bool layout_next_stretch(const Layout *layout, const Segment *segment, Stretch *stretch);
+bool layout_next_stretch(const BlockLayout *layout, const Segment *segment, Stretch *stretch);
 
 #endif

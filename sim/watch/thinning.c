@@ -3,11 +3,11 @@
 
 #include "watch/layout.h"
 
-static bool piece_is_still(const Layout *layout, const Piece *piece) {
+static bool piece_is_still(const BlockLayout *layout, const Piece *piece) {
   return piece->born <= layout->event && piece->freed == NEVER;
 }
 
-static bool segment_is_still(const Layout *layout, const Segment *segment) {
+static bool segment_is_still(const BlockLayout *layout, const Segment *segment) {
   if (segment->born || segment->gone != NEVER) return false;
   size_t end = layout_find_piece(layout, segment->address + segment->size);
   for (size_t i = layout_find_piece(layout, segment->address); i < end; i++)
@@ -23,7 +23,7 @@ static int dullest_first(const void *a, const void *b) {
 }
 
 /* A size of 0 marks what goes. */
-static void mark_left_out(Layout *layout, Segment *segment) {
+static void mark_left_out(BlockLayout *layout, Segment *segment) {
   size_t end = layout_find_piece(layout, segment->address + segment->size);
   for (size_t i = layout_find_piece(layout, segment->address); i < end; i++)
     layout->pieces.items[i].size = 0;
@@ -31,7 +31,7 @@ static void mark_left_out(Layout *layout, Segment *segment) {
   layout->segments_left_out++;
 }
 
-static void sweep_marked(Layout *layout) {
+static void sweep_marked(BlockLayout *layout) {
   size_t segments = 0, pieces = 0;
   for (size_t i = 0; i < layout->segments.count; i++)
     if (layout->segments.items[i].size)
@@ -42,7 +42,7 @@ static void sweep_marked(Layout *layout) {
   layout->pieces.count = pieces;
 }
 
-static void leave_out_segments(Layout *layout, size_t excess) {
+static void leave_out_segments(BlockLayout *layout, size_t excess) {
   ARRAY(Segment *) still = {0};
   for (size_t i = 0; i < layout->segments.count; i++)
     if (segment_is_still(layout, &layout->segments.items[i]))
@@ -54,7 +54,7 @@ static void leave_out_segments(Layout *layout, size_t excess) {
 }
 
 /* The joined piece keeps the name of its oldest member, which is the one that pins a segment. */
-static void join(Layout *layout, Piece *group, Piece *next) {
+static void join(BlockLayout *layout, Piece *group, Piece *next) {
   Piece joined = next->born < group->born ? *next : *group;
   joined.address = group->address;
   joined.size = next->address + next->size - group->address;
@@ -65,7 +65,7 @@ static void join(Layout *layout, Piece *group, Piece *next) {
   next->size = 0;
 }
 
-static void join_within(Layout *layout, const Segment *segment, int64_t longest) {
+static void join_within(BlockLayout *layout, const Segment *segment, int64_t longest) {
   size_t end = layout_find_piece(layout, segment->address + segment->size);
   Piece *group = NULL;
   for (size_t i = layout_find_piece(layout, segment->address); i < end; i++) {
@@ -80,14 +80,14 @@ static void join_within(Layout *layout, const Segment *segment, int64_t longest)
   }
 }
 
-static size_t count_still_pieces(const Layout *layout) {
+static size_t count_still_pieces(const BlockLayout *layout) {
   size_t count = 0;
   for (size_t i = 0; i < layout->pieces.count; i++)
     count += piece_is_still(layout, &layout->pieces.items[i]);
   return count;
 }
 
-void layout_thin(Layout *layout, size_t most_segments, size_t most_pieces) {
+void layout_thin(BlockLayout *layout, size_t most_segments, size_t most_pieces) {
   if (layout->segments.count > most_segments)
     leave_out_segments(layout, layout->segments.count - most_segments);
   for (int64_t longest = 4096;
@@ -98,7 +98,7 @@ void layout_thin(Layout *layout, size_t most_segments, size_t most_pieces) {
   }
 }
 
-void layout_add_thinning(Text *text, const Layout *layout) {
+void layout_add_thinning(Text *text, const BlockLayout *layout) {
   if (!layout->joined && !layout->segments_left_out) return;
   text_add(text, text->size ? " Thinned: " : "Thinned: ");
   if (layout->segments_left_out)
