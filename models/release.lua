@@ -53,6 +53,7 @@ local BEHAVIOURS = {
   -- transformers
   builds_whole_masks = { false, false, true }, -- one of [batch, 1, queries, keys] for all layers
   upcasts_logits = { false, false, true }, -- and shifts the labels in place of the logits
+  smoothing_shifts_labels = { false, false, true },
   cache_layout = { "stacked", "views", "copies" },
   gpt2_adds_token_types = { true, false, false },
   gpt2_mask_is_bool = { false, false, true },

@@ -61,17 +61,18 @@ return {
     { "accumulate", "batches in a step", default = 1, most = 65536 },
     {
       "precision",
-      "autocast, or bf16 weights",
-      choices = { "fp32", "fp16", "bf16", "bf16-true" },
+      "autocast, bf16 weights, or apex amp",
+      choices = { "fp32", "fp16", "bf16", "bf16-true", "apex-o1", "apex-o2" },
       default = "fp32",
     },
     { "skipped-steps", "first steps that fp16 overflow skips", default = 0, least = 0 },
     {
       "optimizer",
       "the optimizer",
-      choices = { "adamw", "adamw-fused", "adamw-hf", "sgd" },
+      choices = { "adamw", "adamw-fused", "adamw-hf", "adamw-8bit", "sgd" },
       default = "adamw",
     },
+    { "label-smoothing", "Trainer's label_smoothing_factor", default = 0.0, most = 1 },
     { "clip", "clip the gradients' norm; --no-clip doesn't", default = true },
     {
       "zero-grad",
@@ -79,9 +80,16 @@ return {
       choices = { "none", "zeros" },
     },
     { "empty-cache-every", "call empty_cache after every so many steps", kind = "integer" },
+    { "catch-oom", "on an OOM in a batch, empty the cache and skip the step", default = false },
+    {
+      "leak",
+      "keep every batch's loss, its loss and graph, or its logits",
+      choices = { "loss", "graph", "outputs" },
+    },
 
     -- Several GPUs
     { "world", "the number of ranks; more than one means DDP", default = 1, most = 1 << 17 },
+    { "data-parallel", "DataParallel in place of DDP", default = false },
     { "bucket-view", "DDP's gradient_as_bucket_view", default = false },
     { "bucket-cap-mb", "DDP's bucket size (default: 25)", kind = "number", most = 1 << 20 },
     { "find-unused", "DDP's find_unused_parameters", default = false },
@@ -93,6 +101,19 @@ return {
 
     -- Evaluation
     { "eval-steps", "batches under no_grad after training", default = 0, least = 0 },
+    { "eval-every", "also evaluate after every so many steps", kind = "integer" },
+    {
+      "eval-batch",
+      "examples in a batch of evaluation (default: --batch)",
+      kind = "integer",
+      most = LONGEST,
+    },
+    {
+      "eval-logits",
+      "where the logits of evaluation are gathered",
+      choices = { "drop", "gpu", "host" },
+      default = "drop",
+    },
   },
   ranks = function(options)
     return options.world

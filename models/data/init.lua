@@ -48,7 +48,8 @@ local function for_each_rank(options, sizes_of)
     for rank = 1, ranks do
       keys[rank] = key_of(options, sizes_of(number, rank))
     end
-    return ranks == 1 and keys[1] or keys
+    -- One process pads one batch, and then cuts it up.
+    return (ranks == 1 or options.data_parallel) and math.max(table.unpack(keys)) or keys
   end
   return { batch = batch, period = math.huge }
 end
@@ -61,9 +62,26 @@ local function drawn(options)
   end)
 end
 
----@param options table those of `train`
+-- A tokenizer truncates to what the network can take, unless it is told otherwise.
+local function default_max_length(options, network)
+  local config = network.config or {}
+  local positions = network.max_length or config.n_positions or config.max_position_embeddings
+  if positions and (options.lengths or options.padding == "max") then
+    sim.note(
+      ("Assumes truncation to the network's %d positions; --max-length sets it."):format(positions)
+    )
+    return positions
+  end
+end
+
+---@param given table the options of `train`
+---@param network Module
+---@param evaluates? boolean
 ---@return Schedule
-function data.schedule(options)
+function data.schedule(given, network, evaluates)
+  local options = setmetatable({}, { __index = given })
+  options.batch = evaluates and given.eval_batch or nil
+  options.max_length = given.max_length or default_max_length(given, network)
   if options.padding == "max" and not options.max_length then
     fail("--padding max needs --max-length")
   elseif options.lengths then

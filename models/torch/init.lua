@@ -94,6 +94,7 @@ local LAZY_MEMBERS = {
   optim = "torch.optim",
   GradScaler = "torch.grad_scaler",
   clip_grad_norm_ = "torch.clip",
+  DataParallel = "torch.parallel.data_parallel",
   DistributedDataParallel = "torch.parallel.ddp",
 }
 

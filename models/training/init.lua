@@ -6,12 +6,14 @@ local torch = require("torch")
 
 local training = {}
 
+local MOST_GPUS_OF_A_PROCESS = 64
 local AUTOCAST_DTYPES = { fp16 = torch.float16, bf16 = torch.bfloat16 }
 
 local OPTIMIZERS = {
   ["adamw"] = { "AdamW" },
   ["adamw-fused"] = { "AdamW", { fused = true } },
   ["adamw-hf"] = { "HuggingFaceAdamW" },
+  ["adamw-8bit"] = { "AdamW8bit" },
   ["sgd"] = { "SGD" },
 }
 
@@ -41,24 +43,81 @@ local function parameter_groups(parameters)
   return { decaying, others }
 end
 
-local function parallelize(network, options)
-  if options.world == 1 then
-    return network
+local function call(body, ...)
+  return body(...)
+end
+
+local function on_first_rank(body, ...)
+  return sim.on_rank(0, body, ...)
+end
+
+local function place(job)
+  local options, network = job.options, job.network
+  if options.precision == "apex-o2" then
+    require("training.apex").halve(network)
+  else
+    job.on_main_rank(
+      network.cuda,
+      network,
+      options.precision == "bf16-true" and torch.bfloat16 or nil
+    )
   end
-  local model = torch.DistributedDataParallel(network, {
+end
+
+local function use_data_parallel(job)
+  job.model = torch.DataParallel(job.network)
+  function job.around_backward(body)
+    job.model:around_backward(body)
+  end
+end
+
+local function use_ddp(job)
+  local options = job.options
+  job.model = torch.DistributedDataParallel(job.network, {
     bucket_cap_mb = options.bucket_cap_mb,
     gradient_as_bucket_view = options.bucket_view,
     find_unused_parameters = options.find_unused,
     broadcast_buffers = options.broadcast_buffers,
   })
+end
+
+local function parallelize(job)
+  if job.options.data_parallel then
+    use_data_parallel(job)
+  else
+    use_ddp(job)
+  end
   sim.end_phase("parallel")
-  return model
+end
+
+local function set_precision(job)
+  local precision = job.options.precision
+  job.autocast = AUTOCAST_DTYPES[precision]
+  job.scaler =
+    torch.GradScaler({ enabled = precision == "fp16" or precision:match("^apex") ~= nil })
+  if precision == "apex-o1" then
+    require("training.apex").use_o1(job)
+  elseif precision == "apex-o2" then
+    job.parameters = require("training.apex").masters_of(job.parameters)
+    require("training.apex").use_o2(job)
+  end
+end
+
+local function check_combination(options)
+  if options.data_parallel and options.world > MOST_GPUS_OF_A_PROCESS then
+    fail("--data-parallel is one process, so --world can be at most %d", MOST_GPUS_OF_A_PROCESS)
+  elseif options.precision:match("^apex") and (options.data_parallel or options.fsdp) then
+    fail("--precision %s is modelled on one GPU and with DDP only", options.precision)
+  elseif options.data_parallel and (options.fsdp or options.shard) then
+    fail("--data-parallel can't be combined with --fsdp or --shard")
+  end
 end
 
 --- Trains a network as `train` does.
 ---@param options table those of `train`
 ---@param network? Module on the host; by default the one that --model names
 function training.run(options, network)
+  check_combination(options)
   network = network or require("networks").build(options)
   if options.checkpointing then
     require("training.checkpointing")(network, options.reentrant)
@@ -66,14 +125,19 @@ function training.run(options, network)
   if options.freeze ~= "" then
     freeze(network, options.freeze)
   end
-  network:cuda(options.precision == "bf16-true" and torch.bfloat16 or nil)
+  ---@type Job
+  local job = { options = options, network = network, model = network }
+  job.around_batch, job.around_backward = call, call
+  job.on_main_rank = options.data_parallel and options.world > 1 and on_first_rank or call
+  place(job)
   sim.end_phase("model")
-  local job = { options = options, network = network, model = parallelize(network, options) }
-  local kind = OPTIMIZERS[options.optimizer]
+  if options.world > 1 then
+    parallelize(job)
+  end
   job.parameters = network:parameters()
+  set_precision(job)
+  local kind = OPTIMIZERS[options.optimizer]
   job.optimizer = torch.optim[kind[1]](parameter_groups(job.parameters), kind[2])
-  job.scaler = torch.GradScaler({ enabled = options.precision == "fp16" })
-  job.autocast = AUTOCAST_DTYPES[options.precision]
   loop.run(job)
 end
 

@@ -1,6 +1,6 @@
 -- The training loop, in the order of Hugging Face's Trainer. A batch and an optimizer step are each
 -- a part, so Lua runs once for each size of batch, however long the job is.
-local batches = require("training.batches")
+local batch_step = require("training.batch")
 local data = require("data")
 local sim = require("sim")
 local torch = require("torch")
@@ -9,119 +9,109 @@ local torch = require("torch")
 ---@field options table
 ---@field network Module
 ---@field model Module the network, or its parallel wrapper
----@field parameters Tensor[]
+---@field parameters Tensor[] those that the optimizer sees
 ---@field optimizer Optimizer
 ---@field scaler GradScaler
 ---@field autocast? Dtype
+---@field around_batch fun(body: function, ...) runs a batch's forward and backward
+---@field around_backward fun(body: function)
+---@field on_main_rank fun(body: function, ...) runs what only the rank with the optimizer does
 
 local loop = {}
 
---- The model's outputs for a batch.
----@param job Job
----@return Outputs
-function loop.forward(job, batch)
-  local outputs = job.autocast and torch.autocast(job.autocast, job.model, batch)
-    or job.model(batch)
-  if outputs.storage then
-    return { loss = outputs }
-  end
-  torch.touch(outputs.logits, outputs.cache, outputs.encoder_states)
-  return outputs
-end
-
-local train_on = torch.frame(function(job, key)
-  local batch, label = batches.make(job.network, key, job.options)
-  local loss = loop.forward(job, torch.hold(batch)).loss
-  sim.end_phase("forward", "batch # forward")
-  if job.options.accumulate > 1 then
-    loss = loss / job.options.accumulate
-  end
-  job.scaler:scale(torch.hold(loss)):backward()
-  sim.end_phase("backward", "batch # backward")
-  return label
-end)
-
 local function batch_part(job, synchronizes)
   return sim.part(function(key)
-    if job.model.no_sync and not synchronizes then
-      return job.model:no_sync(train_on, job, key)
+    if not synchronizes then
+      return job.model:no_sync(batch_step.train, job, key)
     end
-    return train_on(job, key)
+    return batch_step.train(job, key)
   end)
 end
 
-local function optimizer_part(job)
+local function zero_grad(job)
   local form = job.options.zero_grad
-  return sim.part(function(overflowed)
-    job.scaler:unscale_()
-    if job.options.clip then
-      torch.clip_grad_norm_(job.parameters)
-    end
-    job.scaler:step(job.optimizer, overflowed)
-    job.scaler:update()
-    job.optimizer:zero_grad(form and form == "none")
+  job.optimizer:zero_grad(form and form == "none")
+end
+
+local function optimize(job, overflowed)
+  job.scaler:unscale_()
+  if job.options.clip then
+    torch.clip_grad_norm_(job.parameters)
+  end
+  job.scaler:step(job.optimizer, overflowed)
+  job.scaler:update()
+  zero_grad(job)
+end
+
+local function make_parts(job)
+  local parts = { last_batch = batch_part(job, true) }
+  parts.earlier_batch = job.model.no_sync and batch_part(job, false) or parts.last_batch
+  parts.optimize = sim.part(function(overflowed)
+    job.on_main_rank(optimize, job, overflowed)
     sim.end_phase("optimizer", "step # optimizer")
   end)
+  parts.empty_cache = sim.part(function(drops_gradients)
+    if drops_gradients then
+      zero_grad(job)
+    end
+    sim.empty_cache()
+  end)
+  return parts
 end
 
-local function evaluation_part(job)
-  return sim.part(torch.frame(function(key)
-    local batch, label = batches.make(job.network, key, job.options)
-    job.model:eval()
-    torch.no_grad(loop.forward, job, batch)
-    job.model:train()
-    torch.touch(batch)
-    sim.end_phase("eval", "eval #")
-    return label
-  end))
+-- A caught OOM skips the rest of its step.
+local function train_step(options, parts, schedule, step)
+  for micro = 1, options.accumulate do
+    local part = micro == options.accumulate and parts.last_batch or parts.earlier_batch
+    local keys = schedule.batch((step - 1) * options.accumulate + micro)
+    if not options.catch_oom then
+      part(keys)
+    elseif not part:try(keys) then
+      return parts.empty_cache(true)
+    end
+  end
+  parts.optimize(step <= options.skipped_steps)
+  if options.empty_cache_every and step % options.empty_cache_every == 0 then
+    parts.empty_cache()
+  end
 end
 
 local function least_multiple(a, b)
-  if a == math.huge or not b then
-    return a
-  end
-  local x, y = a, b
+  local x, y = a, b or 1
   while y > 0 do
     x, y = y, x % y
   end
-  return a // x * b
+  return a // x * (b or 1)
+end
+
+-- After how many steps the job does the same again.
+local function period_of(options, schedule)
+  if schedule.period == math.huge then
+    return math.huge
+  end
+  local period = least_multiple(schedule.period, options.accumulate) // options.accumulate
+  period = math.min(least_multiple(period, options.empty_cache_every), options.steps)
+  return least_multiple(period, options.eval_every)
 end
 
 ---@param job Job
 function loop.run(job)
-  local options, schedule = job.options, data.schedule(job.options)
-  local accumulating, synchronizing = batch_part(job, false), batch_part(job, true)
-  local optimize, evaluate = optimizer_part(job), evaluation_part(job)
-  local empty_cache = sim.part(function()
-    sim.empty_cache()
-  end)
-  local function train_step(step)
-    for micro = 1, options.accumulate do
-      local part = (micro == options.accumulate or not job.model.no_sync) and synchronizing
-        or accumulating
-      part(schedule.batch((step - 1) * options.accumulate + micro))
-    end
-    optimize(step <= options.skipped_steps)
-    if options.empty_cache_every and step % options.empty_cache_every == 0 then
-      empty_cache()
+  local options, parts = job.options, make_parts(job)
+  local schedule = data.schedule(options, job.network)
+  local evaluate = options.eval_steps > 0
+    and require("training.evaluation")(job, data.schedule(options, job.network, true))
+  local function body(step)
+    train_step(options, parts, schedule, step)
+    if evaluate and (step == options.steps or step % (options.eval_every or math.huge) == 0) then
+      evaluate()
     end
   end
-  local period = least_multiple(schedule.period, options.accumulate)
-  period = least_multiple(
-    period == math.huge and period or period // options.accumulate,
-    options.empty_cache_every
-  )
-  local skipped = math.min(options.skipped_steps, options.steps - 1)
+  local period, skipped =
+    period_of(options, schedule), math.min(options.skipped_steps, options.steps - 1)
   sim.plan(options.steps)
-  sim.steps(skipped, train_step, period)
-  sim.steps(options.steps - 1 - skipped, train_step, period)
-  sim.steps(1, function(step)
-    train_step(step)
-    for index = 1, options.eval_steps do
-      sim.end_round()
-      evaluate(schedule.batch(index))
-    end
-  end, math.huge)
+  sim.steps(skipped, body, period)
+  sim.steps(options.steps - 1 - skipped, body, period)
+  sim.steps(1, body, math.huge)
 end
 
 return loop

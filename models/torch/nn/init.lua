@@ -24,6 +24,7 @@ nn.Embedding = nn.module()
 
 function nn.Embedding:init(count, width)
   self.weight = nn.Parameter(count or false, width or false)
+  self.weight.is_embedding = true
 end
 
 function nn.Embedding:forward(ids)

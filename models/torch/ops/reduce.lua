@@ -34,7 +34,9 @@ end
 local function reduce_into(op, x, reduced, shape, dtype)
   local result = tensor.new(op, shape, dtype)
   -- Only a half-precision sum into fp32 is cast as it is read.
-  local is_read_directly = dtype == x.dtype or dtype == dtypes.bool or x.dtype.size == 2
+  local is_read_directly = dtype == x.dtype
+    or dtype == dtypes.bool
+    or x.dtype.size == 2 and x.dtype.floating
   local input = is_read_directly and x or elementwise.cast(x, dtype)
   reduce_scratch(op, input, reduced, result)
   tensor.use(x, input, result)
@@ -91,8 +93,9 @@ end
 
 ---@param dims? integer|integer[] all by default
 ---@param keepdim? boolean
-function Tensor:sum(dims, keepdim)
-  return differentiable("sum", SumBackward, self, dims, keepdim, dtype_of_sum(self))
+---@param dtype? Dtype
+function Tensor:sum(dims, keepdim, dtype)
+  return differentiable("sum", SumBackward, self, dims, keepdim, dtype or dtype_of_sum(self))
 end
 
 ---@param dims? integer|integer[] all by default

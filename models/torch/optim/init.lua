@@ -6,5 +6,8 @@ return {
   Adam = adam.AdamW,
   AdamW = adam.AdamW,
   HuggingFaceAdamW = adam.HuggingFaceAdamW,
+  AdamW8bit = function(...)
+    return require("torch.optim.adam_8bit")(...)
+  end,
   SGD = require("torch.optim.sgd"),
 }

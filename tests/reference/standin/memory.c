@@ -69,9 +69,20 @@ int cudaMemGetInfo(size_t *spare, size_t *total) {
   return 0;
 }
 
+/* DDP checks that its map of used parameters is in pinned memory. */
+enum { MOST_PINNED = 1024 };
+static const void *pinned[MOST_PINNED];
+static size_t pinned_count;
+
+static int is_pinned(const void *pointer) {
+  for (size_t i = 0; i < MOST_PINNED; i++)
+    if (pointer && pinned[i] == pointer) return 1;
+  return 0;
+}
+
 int cudaPointerGetAttributes(int *attributes, const void *pointer) {
-  enum { UNREGISTERED = 0, DEVICE = 2 };
-  attributes[0] = on_device(pointer) ? DEVICE : UNREGISTERED;
+  enum { UNREGISTERED = 0, HOST = 1, DEVICE = 2 };
+  attributes[0] = on_device(pointer) ? DEVICE : is_pinned(pointer) ? HOST : UNREGISTERED;
   attributes[1] = 0;
   return 0;
 }
@@ -105,6 +116,7 @@ SUCCEEDS(cuMemAddressFree)
 
 int cudaHostAlloc(void **out, size_t size) {
   *out = calloc(1, size);
+  pinned[pinned_count++ % MOST_PINNED] = *out;
   return 0;
 }
 

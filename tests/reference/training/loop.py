@@ -2,35 +2,15 @@
 import contextlib
 import time
 from argparse import Namespace
-from typing import NamedTuple
 
 import torch
 
 import recorder
 from training import parallel
+from training.evaluation import evaluate
+from training.forward import Job, compute_loss, make_batch
 from training.model import build_model
-from training.networks import NETWORKS, Batch
 from training.optimizers import parameter_groups
-
-
-class Job(NamedTuple):
-    args: Namespace
-    model: torch.nn.Module
-    optimizer: torch.optim.Optimizer
-    scaler: torch.cuda.amp.GradScaler
-
-
-def make_batch(args: Namespace, index: int) -> Batch:
-    lengths = [int(length) for length in args.seq.split(",")]
-    return NETWORKS[args.model].batch(args, lengths[index % len(lengths)])
-
-
-def compute_loss(job: Job, batch: Batch) -> torch.Tensor:
-    if job.args.precision not in ("fp16", "bf16"):
-        return job.model(**batch)[0]
-    options = {"dtype": torch.bfloat16} if job.args.precision == "bf16" else {}
-    with torch.cuda.amp.autocast(**options):
-        return job.model(**batch)[0]
 
 
 def micro_step(job: Job, index: int) -> None:
@@ -39,7 +19,7 @@ def micro_step(job: Job, index: int) -> None:
     recorder.mark(f"batch {index + 1} forward")
     if job.args.accumulate > 1:
         loss = loss / job.args.accumulate
-    job.scaler.scale(loss).backward()
+    job.scaler.scale(loss).backward(retain_graph=job.args.leak == "graph")
     recorder.mark(f"batch {index + 1} backward")
 
 
@@ -50,25 +30,38 @@ def accumulate_gradients(job: Job, step: int) -> None:
             micro_step(job, step * job.args.accumulate + micro)
 
 
+def zero_grad(job: Job) -> None:
+    form = job.args.zero_grad
+    job.model.zero_grad(**({"set_to_none": form == "none"} if form else {}))
+
+
+def empty_cache() -> None:
+    recorder.emit(op="empty_cache")
+    torch.cuda.empty_cache()
+
+
+def gradients_fit(job: Job, step: int) -> bool:
+    try:
+        accumulate_gradients(job, step)
+    except RuntimeError as error:
+        if not job.args.catch_oom:
+            raise
+        recorder.out_of_memory(error)
+        return False
+    return True
+
+
 def update_weights(job: Job, step: int) -> None:
     job.scaler.unscale_(job.optimizer)
     torch.nn.utils.clip_grad_norm_(job.model.parameters(), 1.0)
     if step >= job.args.skipped_steps:
         job.scaler.step(job.optimizer)
     job.scaler.update()
-    job.model.zero_grad()
+    zero_grad(job)
     if job.args.world > 1 and step == 0:
         # As in a real step, NCCL's watchdog drops the first bucket before DDP rebuilds it.
         time.sleep(1)
     recorder.mark(f"step {step + 1} optimizer")
-
-
-def evaluate(job: Job) -> None:
-    job.model.eval()
-    for index in range(job.args.eval_steps):
-        with torch.no_grad():
-            compute_loss(job, make_batch(job.args, index))
-        recorder.mark(f"eval {index + 1}")
 
 
 def prepare(args: Namespace) -> Job:
@@ -87,7 +80,14 @@ def prepare(args: Namespace) -> Job:
 def train(args: Namespace) -> Job:
     job = prepare(args)
     for step in range(args.steps):
-        accumulate_gradients(job, step)
-        update_weights(job, step)
-    evaluate(job)
+        if gradients_fit(job, step):
+            update_weights(job, step)
+            if args.empty_cache_every and (step + 1) % args.empty_cache_every == 0:
+                empty_cache()
+        else:
+            zero_grad(job)
+            empty_cache()
+            recorder.mark(f"step {step + 1}")
+        if step + 1 == args.steps or (args.eval_every and (step + 1) % args.eval_every == 0):
+            evaluate(job)
     return job

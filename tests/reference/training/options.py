@@ -45,6 +45,13 @@ def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     add("--optimizer", default="adamw", choices=optimizers.OPTIMIZERS)
     add("--world", type=int, default=1, help="world size; this process is rank 0")
     add("--eval-steps", type=int, default=0, help="no_grad forwards after training")
+    add("--eval-every", type=int, help="also evaluate after every so many steps")
+    add("--eval-logits", default="drop", choices=["drop", "gpu", "host"])
+    add("--label-smoothing", type=float, default=0.0, help="transformers 4.2 and later")
+    add("--leak", choices=["loss", "graph", "outputs"], help="what of each batch is kept")
+    add("--catch-oom", action="store_true", help="skip a step whose batch runs out of memory")
+    add("--empty-cache-every", type=int)
+    add("--zero-grad", choices=["none", "zeros"])
 
 
 def parse_options(description: str) -> argparse.Namespace:
