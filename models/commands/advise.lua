@@ -36,10 +36,21 @@ local function describe(attempt)
   })
 end
 
-local function describe_survivor(attempt, need)
+-- Which order a driver uses isn't known, so a survival that depends on it is luck.
+local function survives_other_order(job, attempt)
+  local changes = { addresses = attempt.outcome.about.addresses == "up" and "down" or "up" }
+  for name, value in pairs(attempt.changes) do
+    changes[name] = value
+  end
+  return job:outcome(changes).fits
+end
+
+local function describe_survivor(job, attempt, need)
   local entry, outcome = describe(attempt), attempt.outcome
   entry.paste, entry.cost = paste_of(attempt), table.concat(collect(attempt, "cost"), " ")
   entry.retries, entry.device_allocations = outcome.retries, outcome.device_allocations
+  entry.headroom = Job.headroom(outcome)
+  entry.survives_either_address_order = survives_other_order(job, attempt)
   entry.saved_allocated = need and need.allocated - outcome.peak_allocated or Job.NULL
   entry.saved_reserved = need and need.usable - outcome.peak_reserved or Job.NULL
   return entry
@@ -71,9 +82,7 @@ end
 
 local function add_survivor(page, position, entry)
   page:line()
-  page:paragraph(
-    ("%d. %s: %s%s to spare"):format(position, entry.title, saving_of(entry), size(entry.spare))
-  )
+  page:paragraph(("%d. %s: %s%s"):format(position, entry.title, saving_of(entry), entry.headroom))
   for _, line in ipairs(entry.paste) do
     page:line(INDENT .. "  " .. line)
   end
@@ -85,6 +94,9 @@ local function add_survivor(page, position, entry)
     ("%s Simulated with %s: %s."):format(entry.cost, flags_of(entry.options), traffic),
     INDENT
   )
+  if not entry.survives_either_address_order then
+    page:paragraph("It is luck: with the driver's other address order it fails.", INDENT)
+  end
 end
 
 local function add_survivors(page, entries, cut_short)
@@ -175,9 +187,9 @@ local function answer(request)
     return task(job) or false
   end))
   json.unchanged.needs = need and need.usable or Job.NULL
-  for i, attempt in ipairs(findings.survivors) do
-    json.remedies[i] = describe_survivor(attempt, need)
-  end
+  json.remedies = runs.map(findings.survivors, function(attempt)
+    return describe_survivor(job, attempt, need)
+  end)
   for _, attempt in ipairs(findings.singles) do
     json.failed[#json.failed + 1] = not attempt.outcome.fits and describe(attempt) or nil
   end

@@ -64,10 +64,12 @@ end
 
 local function add_headline(page, found)
   local best, which = found.best, found.smallest and "smallest" or "largest"
-  if best then
-    local spare = host.size_text(best.outcome.spare)
+  if best and found.name ~= "gpu" and not found.beyond then
+    page:paragraph(("The search ended at %s %s, which still fits."):format(found.name, best.label))
+  elseif best then
+    local spare = Job.headroom(best.outcome)
     page:paragraph(
-      ("The %s %s that fits is %s, with %s to spare."):format(which, found.name, best.label, spare)
+      ("The %s %s that fits is %s, with %s."):format(which, found.name, best.label, spare)
     )
   else
     page:paragraph(("No %s that was tried fits."):format(found.name))
@@ -77,7 +79,13 @@ end
 -- What lies just past the best value.
 local function explain_boundary(found)
   local beyond = found.beyond
-  if not beyond then
+  local easiest = easiest_first(found)[1]
+  local is_flat = easiest.outcome.peak_allocated == found.best.outcome.peak_allocated
+  if not beyond and is_flat and easiest ~= found.best then
+    return ("--%s doesn't change the peak of this job; does another option override it?"):format(
+      found.name
+    )
+  elseif not beyond then
     return "No value beyond it was tried; --vary " .. found.name .. "=FIRST..LAST sets the range."
   elseif beyond.outcome.refused then
     return ("The limit isn't memory. At %s: %s"):format(beyond.label, beyond.outcome.refused)

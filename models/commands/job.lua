@@ -1,5 +1,6 @@
 -- A scenario or a recording with the user's options, to be run with changes.
 local fail = require("fail")
+local host = require("host")
 local runs = require("commands.runs")
 
 ---@class Outcome sim/whatif/outcome.h, with `verdict`, `headline`, `batch` and the result's `about`
@@ -109,6 +110,16 @@ function Job:with_room(changes)
   local base = self:unchanged()
   local room = math.max(base.about.capacity, base.demand or 0, MiB)
   return self:outcome(self:with_capacity(math.min(room * ROOM_FACTOR, MOST_ROOM), changes))
+end
+
+--- As in "1.20 GiB to spare". A cache that grew until the card was full hides how much room there
+--- is, so then the room beside the tensors is given too.
+---@param outcome Outcome of a run that fits
+---@return string
+function Job.headroom(outcome)
+  local spare = host.size_text(outcome.spare) .. " to spare"
+  local with_cache = host.size_text(outcome.usable - outcome.peak_allocated)
+  return outcome.retries > 0 and ("%s (%s with the cache)"):format(spare, with_cache) or spare
 end
 
 local FIGURES = { "step", "cause", "peak_allocated", "peak_reserved", "spare", "refused" }

@@ -10,11 +10,14 @@ local OPEN_END, OPEN_END_FOR_SMALLEST = 1 << 20, 1 << 12
 -- The driver hands out memory in pages of this size.
 local PAGE = 2 * MiB
 
--- Text such as train's --seq counts when it holds whole numbers.
+-- Text counts when it starts out as a whole number, as train's --seq does.
 local function as_number(option, given)
   if option.kind == "integer" or option.kind == "size" then
     return given or 0
-  elseif option.kind ~= "text" or not (given or "1"):find("^[%d, ]+$") then
+  elseif
+    option.kind ~= "text"
+    or not (option.default or "1"):find("^%d") and not (given or ""):find("^%d+$")
+  then
     fail("--vary %s: fit varies gpu, sizes and whole numbers; 'oomsim sweep' varies any", option[1])
   end
   local greatest = 0

@@ -45,8 +45,13 @@ local function allocator_doses(job, name, choices, title)
   return doses
 end
 
+-- The lengths of --seq when they are given one by one, not drawn.
+local function listed_lengths(options)
+  return not options.lengths and tostring(options.seq):match("^[%d, ]+$") or ""
+end
+
 local function lengths_vary(options)
-  return options.padding ~= "max" and (options.lengths or tostring(options.seq):find(","))
+  return options.padding ~= "max" and (options.lengths or tostring(options.seq):find("[,:]"))
 end
 
 local function is_half(options)
@@ -63,7 +68,7 @@ end
 
 -- A list of lengths has one for each batch, so each part of a batch needs its length again.
 local function each_repeated(lengths, times)
-  if type(lengths) == "string" and lengths:find(",") then
+  if lengths:find(",") then
     return (lengths:gsub("[^,]+", function(length)
       return length:rep(times, ",")
     end))
@@ -85,7 +90,7 @@ local function accumulation(job)
   local options, doses = job.options, {}
   for i, parts in ipairs(math.type(options.accumulate) and splits_of(options.batch) or {}) do
     local batch, accumulate = options.batch // parts, options.accumulate * parts
-    local seq = not options.lengths and each_repeated(options.seq, parts) or nil
+    local seq = each_repeated(listed_lengths(options), parts)
     doses[i] = {
       title = ("Batch %d with %d accumulation steps"):format(batch, accumulate),
       options = { batch = batch, accumulate = accumulate, seq = seq },
@@ -110,7 +115,7 @@ end
 
 local function longest_length(job)
   local longest = tonumber((job.failure.batch or ""):match("x (%d+)")) or 0
-  for digits in (not job.options.lengths and tostring(job.options.seq) or ""):gmatch("%d+") do
+  for digits in listed_lengths(job.options):gmatch("%d+") do
     longest = math.max(longest, tonumber(digits))
   end
   return math.min(longest, job.options.max_length or longest)
@@ -259,7 +264,7 @@ return {
     since = "1.7",
     cost = "None, unless code reads gradients between steps.",
     doses = when(function(job)
-      return job.options.zero_grad == "zeros"
+      return job.options.zero_grad == "zeros" or not job.options.zero_grad and not job.has("2.0")
     end, {
       title = "Free the gradients after each step",
       options = { zero_grad = "none" },
@@ -295,6 +300,7 @@ return {
     cost = "The order of the data changes.",
     doses = when(function(job)
       return lengths_vary(job.options)
+        and (job.options.lengths or listed_lengths(job.options) ~= "")
     end, {
       title = "Longest batch first",
       options = { longest_first = true },

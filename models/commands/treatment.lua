@@ -148,21 +148,43 @@ local function need_of(job, tried)
   return outcome.fits and outcome.peak_allocated or math.huge
 end
 
--- Adds the remedies one by one, and keeps each that doesn't raise the peak. A later one of a group
--- takes the place of the earlier.
+-- The part takes the place of another of its group.
+local function with(parts, part)
+  local list = {}
+  for _, kept in ipairs(parts) do
+    list[#list + 1] = kept ~= part and can_combine(kept, part) and kept or nil
+  end
+  list[#list + 1] = part
+  table.sort(list, function(a, b)
+    return a.rank < b.rank
+  end)
+  return list
+end
+
+-- Of the remedies that only move tensors, the first is the one that doesn't depend on luck.
 local function pile_up(job, parts)
   local pile = attempt(job, {})
   for _, part in ipairs(parts) do
-    local next_parts = {}
-    for _, kept in ipairs(pile.parts) do
-      next_parts[#next_parts + 1] = can_combine(kept, part) and kept or nil
-    end
-    next_parts[#next_parts + 1] = part
-    if not part.remedy.layout or part.rank == 1 then
-      local tried = attempt(job, next_parts)
-      pile = not tried.outcome.refused and need_of(job, tried) <= need_of(job, pile) and tried
-        or pile
-    end
+    local tried = (not part.remedy.layout or part.rank == 1)
+      and attempt(job, with(pile.parts, part))
+    pile = tried and not tried.outcome.refused and tried or pile
+  end
+  return pile
+end
+
+-- More isn't always less: mixed precision adds a copy of the weights, for one.
+local function lower_peak(job, pile, parts)
+  for _, part in ipairs(parts) do
+    local swapped = part.remedy.group
+      and not part.remedy.layout
+      and attempt(job, with(pile.parts, part))
+    pile = swapped and need_of(job, swapped) < need_of(job, pile) and swapped or pile
+  end
+  for position = #pile.parts, 1, -1 do
+    local fewer = not pile.parts[position].remedy.layout
+      and attempt(job, without(pile.parts, position))
+    local need = fewer and need_of(job, fewer) or math.huge
+    pile = need < math.huge and need <= need_of(job, pile) and fewer or pile
   end
   return pile
 end
@@ -205,6 +227,7 @@ function treatment.find(job)
   findings.survivors = survivors_of(try_pairs(job, strong))
   if not findings.survivors[1] and strong[1] then
     local pile = pile_up(job, strong)
+    pile = pile.outcome.fits and pile or lower_peak(job, pile, strong)
     findings.survivors[1] = pile.outcome.fits and prune(job, pile) or nil
     findings.closest = not pile.outcome.fits and pile or nil
   end
