@@ -60,6 +60,16 @@ local BEHAVIOURS = {
   gpt2_scales_by_tensor = { false, false, true },
   gpt2_casts_weights_back = { false, true, true },
   gpt2_keeps_locals = { true, false, false },
+  passes_positions = { false, false, true }, -- a tensor of them, from which masks are built
+  bart_attention = { "time_major", "folded", "by_heads" },
+  bart_has_lm_head = { false, true, true },
+  bart_repeats_positions = { false, false, true }, -- the encoder looks them up for each example
+  t5_always_scales = { true, false, false },
+  t5_buckets_on_host = { true, false, false },
+  t5_casts_to_weight = { false, false, true },
+  t5_cross_has_positions = { true, false, false },
+  t5_keeps_locals = { true, false, false },
+  t5_norm_divides = { true, false, false },
 }
 
 local release = {}

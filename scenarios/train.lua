@@ -69,7 +69,7 @@ return {
     {
       "optimizer",
       "the optimizer",
-      choices = { "adamw", "adamw-fused", "adamw-hf", "adamw-8bit", "sgd" },
+      choices = { "adamw", "adamw-fused", "adamw-hf", "adafactor", "adamw-8bit", "sgd" },
       default = "adamw",
     },
     { "label-smoothing", "Trainer's label_smoothing_factor", default = 0.0, most = 1 },

@@ -10,6 +10,7 @@ local MOST_GPUS_OF_A_PROCESS = 64
 local AUTOCAST_DTYPES = { fp16 = torch.float16, bf16 = torch.bfloat16 }
 
 local OPTIMIZERS = {
+  ["adafactor"] = { "Adafactor" },
   ["adamw"] = { "AdamW" },
   ["adamw-fused"] = { "AdamW", { fused = true } },
   ["adamw-hf"] = { "HuggingFaceAdamW" },

@@ -10,7 +10,14 @@ typedef struct {
   double left, top, width, height;
 } Box;
 
-typedef enum { STYLE_PLAIN, STYLE_HEADING, STYLE_RIGHT, STYLE_CENTRE, STYLE_SMALL, STYLE_PIN } LabelStyle;
+typedef enum {
+  STYLE_PLAIN,
+  STYLE_HEADING,
+  STYLE_RIGHT,
+  STYLE_CENTRE,
+  STYLE_SMALL,
+  STYLE_PIN
+} LabelStyle;
 
 /* Starts as {0}. Outlines lie over fills. */
 typedef struct {

@@ -16,7 +16,9 @@ enum {
   SMALL_ROWS = 3,
   MANY_PIECES = 64,
   HOLES_SHOWN = 4,
-  BAR_LEFT = 96, BAR_WIDTH = 100, COMMENT_COLUMNS = 92,
+  BAR_LEFT = 96,
+  BAR_WIDTH = 100,
+  COMMENT_COLUMNS = 92,
 };
 
 typedef struct {
@@ -135,7 +137,9 @@ static void paint_segment(Painter *painter, const Segment *segment, int64_t star
   paint(painter, canvas_outline, start, segment->size, COLOUR_EDGE);
   for (Stretch stretch = {0}; layout_next_stretch(painter->layout, segment, &stretch);) {
     int64_t at = start + stretch.address - segment->address;
-    if (stretch.piece) paint_piece(painter, at, stretch.piece); else
+    if (stretch.piece)
+      paint_piece(painter, at, stretch.piece);
+    else
       paint_hole(painter, at, &stretch);
   }
 }
@@ -162,7 +166,7 @@ static PoolTotals sum_pool(const BlockLayout *layout, bool small) {
 /* A row holds the largest segment, unless that would leave many blocks too thin to see. */
 static int64_t choose_row_bytes(const BlockLayout *layout, const PoolTotals *totals, bool small) {
   int64_t with_gaps = totals->bytes + totals->bytes / 8;
-int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
+  int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
   int64_t bytes = GREATER(even, totals->largest);
   bool crowded = layout->pieces.count > MANY_PIECES && bytes > 2 * even;
   return crowded && totals->largest > 20 * MIB ? 2 * even : bytes;
@@ -197,10 +201,10 @@ static void add_key(Figure *figure, const Footage *footage) {
   if (footage->still.pending)
     figure_key(figure, SIGN_BOX, COLOUR_PENDING, "awaits a stream", footage->still.pending);
   if (footage->holes.count) {
-figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, "one of the largest holes", -1);
-figure_key(figure, SIGN_PEAK, COLOUR_OOM, "the oldest that pins it", -1);
-}
-figure_key(figure, SIGN_HEADING, 0, "Allocated", sample->allocated);
+    figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, "one of the largest holes", -1);
+    figure_key(figure, SIGN_PEAK, COLOUR_OOM, "the oldest that pins it", -1);
+  }
+  figure_key(figure, SIGN_HEADING, 0, "Allocated", sample->allocated);
   for (Category category = CATEGORY_COUNT; category-- > 0;)
     if (sample->by_category[category])
       figure_key(figure, SIGN_BOX, palette_paint(category).rgb, category_label(category),

@@ -80,8 +80,8 @@ static double half_label(int64_t number, double length) {
 static void add_tick(Ticks *ticks, double place, int64_t number, double length) {
   char label[24];
   double half = half_label(number, length);
-if (ticks->places.count && place < ticks->free_from + half) return;
-snprintf(label, sizeof label, "%" PRId64, number);
+  if (ticks->places.count && place < ticks->free_from + half) return;
+  snprintf(label, sizeof label, "%" PRId64, number);
   ticks->free_from = place + half;
   list_add_number(&ticks->places, place);
   list_add_string(&ticks->labels, label);
@@ -100,10 +100,11 @@ static void add_step_ticks(Ticks *ticks, const Timeline *timeline, int64_t lengt
     int64_t end = i + 1 < timeline->steps.count ? start[1].position : length;
     if (timeline->step_doublings) end = start->position;
     double place = (double)(start->position + end) / 2;
-/* The last step is often cut short by an OOM, and its label may stand out to the right. */
-if (i + 1 == timeline->steps.count && !timeline->step_doublings)
-  place = GREATER(place, LESSER(ticks->free_from + half_label(start->step, (double)length), (double)length * 1.012));
-add_tick(ticks, place, start->step, (double)length);
+    /* The last step is often cut short by an OOM, and its label may stand out to the right. */
+    if (i + 1 == timeline->steps.count && !timeline->step_doublings)
+      place = GREATER(place, LESSER(ticks->free_from + half_label(start->step, (double)length),
+                                    (double)length * 1.012));
+    add_tick(ticks, place, start->step, (double)length);
   }
 }
 

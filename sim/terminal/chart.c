@@ -121,7 +121,8 @@ static void add_key(Text *text, const Chart *chart) {
   for (Category category = 0; chart->by_category && category < CATEGORY_COUNT; category++) {
     bool present = false;
     for (int i = 0; i < COLUMNS; i++) present |= chart->columns[i].by_category[category] > 0;
-    if (present) add_key_item(text, &line, palette_paint(category).letter, category_label(category));
+    if (present)
+      add_key_item(text, &line, palette_paint(category).letter, category_label(category));
   }
   if (!chart->by_category) add_key_item(text, &line, '#', "allocated");
   add_key_item(text, &line, '.', "reserved but free");

@@ -41,8 +41,8 @@ static void add_stretch(Pen *pen, const Stretch *stretch, const Sites *sites, si
 }
 
 /* Every block gets a column or two however small it is, and the rest goes by size. */
-static void add_blocks(Pen *pen, const BlockLayout *layout, const Segment *segment, const Sites *sites,
-                       size_t columns, size_t count) {
+static void add_blocks(Pen *pen, const BlockLayout *layout, const Segment *segment,
+                       const Sites *sites, size_t columns, size_t count) {
   size_t least = columns >= 4 * count ? 2 : 1, given = 0;
   double shared = (double)(columns - (least + 1) * count);
   for (Stretch stretch = {0}; layout_next_stretch(layout, segment, &stretch);) {
@@ -54,7 +54,8 @@ static void add_blocks(Pen *pen, const BlockLayout *layout, const Segment *segme
 }
 
 /* With too many blocks to tell apart, a column says what its share of the segment holds. */
-static void add_shares(Pen *pen, const BlockLayout *layout, const Segment *segment, size_t columns) {
+static void add_shares(Pen *pen, const BlockLayout *layout, const Segment *segment,
+                       size_t columns) {
   Stretch stretch = {0};
   layout_next_stretch(layout, segment, &stretch);
   for (int64_t column = 1; column <= (int64_t)columns; column++) {
@@ -75,8 +76,8 @@ static bool uses_other_streams(const BlockLayout *layout) {
   return false;
 }
 
-void map_add_segment(Pen *pen, const BlockLayout *layout, const Segment *segment, const Sites *sites,
-                     size_t columns) {
+void map_add_segment(Pen *pen, const BlockLayout *layout, const Segment *segment,
+                     const Sites *sites, size_t columns) {
   size_t start = pen->text->size, count = 0;
   text_printf(pen->text, "%*s ", SIZE_COLUMNS - 1, label_size(segment->size).text);
   if (uses_other_streams(layout))
@@ -124,9 +125,12 @@ static void add_holes(Text *text, const Footage *footage) {
   if (!holes->count) return;
   text_printf(text, "\nThe largest holes, for a request of %s:\n",
               label_size(footage->focus.failure->request.size).text);
-  for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) { size_t start = text->size; text_printf(text, "%*s %s; ", SIZE_COLUMNS + 1, label_size(holes->items[i].size).text,
+  for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) {
+    size_t start = text->size;
+    text_printf(text, "%*s %s; ", SIZE_COLUMNS + 1, label_size(holes->items[i].size).text,
                 holes->items[i].fault);
-    holes_add_pin(text, &holes->items[i], footage->focus.result->sites, TERMINAL_WIDTH - (text->size - start));
+    holes_add_pin(text, &holes->items[i], footage->focus.result->sites,
+                  TERMINAL_WIDTH - (text->size - start));
     text_add(text, "\n");
   }
 }

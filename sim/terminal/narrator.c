@@ -32,7 +32,8 @@ static void add_words(Text *lines, const Frame *frame, const Lane *lane) {
 }
 
 /* Of many segments, the one that the event touched, or else those with the most free. */
-static size_t choose_segments(const BlockLayout *layout, const Frame *frame, const Segment **chosen) {
+static size_t choose_segments(const BlockLayout *layout, const Frame *frame,
+                              const Segment **chosen) {
   for (size_t i = 0; layout->segments.count > SEGMENTS_SHOWN && i < layout->segments.count; i++) {
     *chosen = &layout->segments.items[i];
     int64_t offset = frame->block.address - (*chosen)->address;

@@ -19,9 +19,9 @@ typedef struct {
   int64_t step, first_event, last_event;
 
   bool started, cut_at_start, cut_at_end;
-  Sample opening;    /* before the first shot */
-  BlockLayout layout;     /* from the opening on; sorted by film_finish */
-  ARRAY(Shot) shots; /* one for each event */
+  Sample opening;     /* before the first shot */
+  BlockLayout layout; /* from the opening on; sorted by film_finish */
+  ARRAY(Shot) shots;  /* one for each event */
   ARRAY(Remark) remarks;
   Timeline timeline;
   Map piece_by_address; /* of those that aren't gone */

@@ -31,7 +31,8 @@ static void find_pin(const BlockLayout *layout, PinnedHole *hole) {
   }
 }
 
-PinnedHoles holes_find(const BlockLayout *layout, const AllocatorConfig *config, const Event *request) {
+PinnedHoles holes_find(const BlockLayout *layout, const AllocatorConfig *config,
+                       const Event *request) {
   PinnedHoles holes = {0};
   for (size_t i = 0; i < layout->segments.count; i++) {
     const Segment *segment = layout_segment(layout, i);
@@ -57,7 +58,8 @@ void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_
   if (hole->tenants > 1) text_printf(&details, " and %" PRId64 " more", hole->tenants - 1);
   size_t taken = sizeof OPENING - 1 + details.size;
   text_add(text, OPENING);
-  label_add_site(text, sites_get(sites, hole->pin.site), GREATER(columns, taken + SHORTEST_NAME) - taken);
+  label_add_site(text, sites_get(sites, hole->pin.site),
+                 GREATER(columns, taken + SHORTEST_NAME) - taken);
   text_add(text, details.data);
   text_free(&details);
 }

@@ -18,7 +18,8 @@ typedef struct {
   size_t count;
 } PinnedHoles;
 
-PinnedHoles holes_find(const BlockLayout *layout, const AllocatorConfig *config, const Event *request);
+PinnedHoles holes_find(const BlockLayout *layout, const AllocatorConfig *config,
+                       const Event *request);
 /* As in "pinned by softmax in h.3.attn (12 MiB, step 4) and 2 more". */
 void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_t columns);
 

@@ -43,11 +43,11 @@ static void copy_block(void *context, const BlockView *block) {
 BlockLayout layout_take(const Lane *lane) {
   const AllocatorConfig *config = allocator_config(lane->allocator);
   BlockLayout layout = {.event = lane->clock,
-                   .step = lane->step,
-                   .pending = lane->stats->pending,
-                   .reserved = lane->stats->reserved,
-                   .oldest_on_top =
-                       config->addresses == ADDRESSES_DOWN && !config->expandable_segments};
+                        .step = lane->step,
+                        .pending = lane->stats->pending,
+                        .reserved = lane->stats->reserved,
+                        .oldest_on_top =
+                            config->addresses == ADDRESSES_DOWN && !config->expandable_segments};
   allocator_walk(lane->allocator, copy_block, &(Copier){lane, &layout, false});
   return layout;
 }

@@ -234,6 +234,17 @@ for op in ("eq ne lt le gt ge"):gmatch("%S+") do
   end
 end
 
+--- Without autograd.
+---@param other Tensor
+function Tensor:minimum(other)
+  return kernel("minimum", self, tensor.check("minimum", other))
+end
+
+--- Without autograd.
+function Tensor:triu()
+  return kernel("triu", self)
+end
+
 function Tensor.__band(a, b)
   return kernel("bitwise_and", tensor.check("&", a), tensor.check("&", b))
 end

@@ -217,7 +217,7 @@ function Tensor:slice(dim, start, stop)
   local index = index_of(dim, #self.shape)
   local size = self.shape[index]
   local length = math.max(0, clamp_position(stop or size, size) - clamp_position(start or 0, size))
-  if length == size and release.skips_whole_slices then
+  if length == size and (start or 0) == 0 and release.skips_whole_slices then
     return self
   end
   return attach(graph.node(SliceBackward, self), views.narrowed(self, index, length))

@@ -1,0 +1,75 @@
+-- The layers of BART, which norms after each residual sum, and of Pegasus, which norms first.
+local Attention = require("networks.parts.bart_attention")
+local activation = require("networks.parts.activations")
+local release = require("release")
+local torch = require("torch")
+
+local nn, F, hold = torch.nn, torch.nn.functional, torch.hold
+
+local Layer = nn.module()
+Layer.is_layer = true
+
+function Layer:add_feed_forward(config, inner)
+  self.config = config
+  self.act = activation(config.activation_function)
+  self.fc1 = nn.Linear(config.d_model, inner)
+  self.fc2 = nn.Linear(inner, config.d_model)
+  self.final_layer_norm = nn.LayerNorm(config.d_model)
+end
+
+function Layer:norm_before(norm, x)
+  return self.config.norms_first and norm(x) or x
+end
+
+function Layer:add_and_norm(norm, residual, change)
+  local x = residual + F.dropout(change, self.config.dropout, self.training)
+  x = self.config.norms_first and x or norm(x)
+  torch.touch(residual)
+  return x
+end
+
+function Layer:attend(attention, norm, x, ...)
+  local attended, kept = attention(self:norm_before(norm, x), ...)
+  return self:add_and_norm(norm, x, attended), hold(kept)
+end
+
+function Layer:feed_forward(x)
+  local normed = self:norm_before(self.final_layer_norm, x)
+  local inner = self.act(self.fc1(normed))
+  torch.touch(normed)
+  inner = F.dropout(inner, self.config.activation_dropout, self.training)
+  return self:add_and_norm(self.final_layer_norm, x, self.fc2(inner))
+end
+
+local EncoderLayer = nn.module(Layer)
+
+function EncoderLayer:init(config, layer)
+  self.self_attn = Attention(config, config.encoder_attention_heads, layer, false)
+  self.self_attn_layer_norm = nn.LayerNorm(config.d_model)
+  self:add_feed_forward(config, config.encoder_ffn_dim)
+end
+
+function EncoderLayer:forward(x, mask)
+  local attended, weights = self:attend(self.self_attn, self.self_attn_layer_norm, x, mask)
+  return self:feed_forward(attended), self.config.norms_first and weights or nil
+end
+
+local DecoderLayer = nn.module(Layer)
+
+function DecoderLayer:init(config, layer)
+  self.self_attn = Attention(config, config.decoder_attention_heads, layer, true)
+  self.self_attn_layer_norm = nn.LayerNorm(config.d_model)
+  self.encoder_attn = Attention(config, config.decoder_attention_heads, layer, false)
+  self.encoder_attn_layer_norm = nn.LayerNorm(config.d_model)
+  self:add_feed_forward(config, config.decoder_ffn_dim)
+end
+
+function DecoderLayer:forward(x, mask, encoded, cross_mask, cache)
+  local own, cross
+  x, own = self:attend(self.self_attn, self.self_attn_layer_norm, x, mask, cache and cache.own)
+  local attention, norm = self.encoder_attn, self.encoder_attn_layer_norm
+  x, cross = self:attend(attention, norm, x, cross_mask, cache and cache.cross, encoded)
+  return self:feed_forward(x), release.bart_attention == "time_major" and { own, cross } or nil
+end
+
+return { Encoder = EncoderLayer, Decoder = DecoderLayer }
