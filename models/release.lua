@@ -39,6 +39,7 @@ local BEHAVIOURS = {
   -- Optimizers
   has_foreach = { false, false, true },
   optimizers_make_state_first = { false, true, true },
+  has_zero_redundancy = { false, true, true },
   zero_grad_sets_none = { false, false, true },
   loss_scale_is_scalar = { false, false, true },
 
@@ -55,6 +56,13 @@ local BEHAVIOURS = {
   upcasts_logits = { false, false, true }, -- and shifts the labels in place of the logits
   smoothing_shifts_labels = { false, false, true },
   cache_layout = { "stacked", "views", "copies" },
+  bert_buffers_token_types = { false, true, true },
+  bert_adds_positions_in_place = { false, true, true },
+  bert_splits_heads = { "all last", "query last", "at once" },
+  looks_for_padding = { false, false, true },
+  bert_masks_first = { true, true, false },
+  bert_returns_weights = { false, false, true },
+  roberta_adds_past_length = { false, true, true },
   gpt2_adds_token_types = { true, false, false },
   gpt2_mask_is_bool = { false, false, true },
   gpt2_scales_by_tensor = { false, false, true },

@@ -84,7 +84,7 @@ end
 nn.Sequential = nn.module(nn.ModuleList)
 
 function nn.Sequential:init(first, ...)
-  nn.ModuleList.init(self, rawget(first, "members") and { first, ... } or first)
+  nn.ModuleList.init(self, rawget(first or {}, "members") and { first, ... } or first or {})
 end
 
 function nn.Sequential:forward(x)

@@ -46,7 +46,10 @@ local function module_state(module)
   end
   local tensors = {}
   for _, entry in ipairs(module:named_modules(true)) do
-    append(append(tensors, entry.module:own("is_parameter")), entry.module:own("is_buffer"))
+    append(tensors, entry.module:own("is_parameter"))
+    for _, buffer in ipairs(entry.module:own("is_buffer")) do
+      tensors[#tensors + 1] = buffer.persistent ~= false and buffer or nil
+    end
   end
   return tensors
 end

@@ -1,0 +1,88 @@
+-- BERT, as BertForSequenceClassification and BertForMaskedLM in transformers.
+local Encoder = require("networks.parts.bert_encoder")
+local activation = require("networks.parts.activations")
+local losses = require("networks.parts.losses")
+local torch = require("torch")
+
+local nn, hold = torch.nn, torch.hold
+
+local Classifier = nn.module()
+Classifier.task = "classification"
+
+function Classifier:init(config)
+  self.config = config
+  self.bert = Encoder(config)
+  self.dropout = nn.Dropout(config.hidden_dropout_prob)
+  self.classifier = nn.Linear(config.hidden_size, config.num_labels)
+end
+
+---@param batch Batch
+---@return Outputs
+function Classifier:forward(batch)
+  local hidden, pooled = self.bert(batch.input_ids, batch.attention_mask)
+  hold({ hidden, pooled })
+  local logits = hold(self.classifier(hold(self.dropout(pooled))))
+  return { loss = batch.labels and losses.per_token(logits, batch.labels), logits = logits }
+end
+
+local Transform = nn.module()
+
+function Transform:init(config)
+  self.dense = nn.Linear(config.hidden_size, config.hidden_size)
+  self.act = activation(config.hidden_act)
+  self.LayerNorm = nn.LayerNorm(config.hidden_size)
+end
+
+function Transform:forward(x)
+  return self.LayerNorm(self.act(self.dense(x)))
+end
+
+local Predictions = nn.module()
+
+function Predictions:init(config)
+  self.transform = Transform(config)
+  self.decoder = nn.Linear(config.hidden_size, config.vocab_size)
+  self.bias = self.decoder.bias
+end
+
+function Predictions:forward(x)
+  return self.decoder(self.transform(x))
+end
+
+local Head = nn.module()
+
+function Head:init(config)
+  self.predictions = Predictions(config)
+end
+
+function Head:forward(x)
+  return self.predictions(x)
+end
+
+local MaskedLM = nn.module()
+MaskedLM.task = "masked"
+
+function MaskedLM:init(config)
+  self.config = config
+  self.bert = Encoder(config, { pooler = false })
+  self.cls = Head(config)
+  if config.tie_word_embeddings then
+    self.cls.predictions.decoder.weight = self.bert.embeddings.word_embeddings.weight
+  end
+end
+
+---@param batch Batch
+---@return Outputs
+function MaskedLM:forward(batch)
+  local logits = hold(self.cls(hold(self.bert(batch.input_ids, batch.attention_mask))))
+  return { loss = batch.labels and losses.per_token(logits, batch.labels), logits = logits }
+end
+
+---@type Architecture
+return {
+  build = function(config)
+    return (config.architecture == "BertForMaskedLM" and MaskedLM or Classifier)(config)
+  end,
+  attentions = { "sdpa", "eager" },
+  defaults = Encoder.defaults({ num_labels = 2, tie_word_embeddings = true }),
+}

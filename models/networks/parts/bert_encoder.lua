@@ -1,0 +1,269 @@
+-- The encoder of BERT, as BertModel in transformers. RoBERTa and RAG's question encoder use it too.
+local activation = require("networks.parts.activations")
+local fail = require("fail")
+local masks = require("networks.parts.masks")
+local release = require("release")
+local sim = require("sim")
+local torch = require("torch")
+
+local nn, F, hold = torch.nn, torch.nn.functional, torch.hold
+
+local Embeddings = nn.module()
+
+function Embeddings:init(config, number_positions)
+  local width, positions = config.hidden_size, config.max_position_embeddings
+  self.number_positions = number_positions
+  self.word_embeddings = nn.Embedding(config.vocab_size, width)
+  self.position_embeddings = nn.Embedding(positions, width)
+  self.token_type_embeddings = nn.Embedding(config.type_vocab_size, width)
+  self.LayerNorm = nn.LayerNorm(width)
+  self.dropout = nn.Dropout(config.hidden_dropout_prob)
+  self.position_ids = nn.Buffer({ 1, positions }, torch.int64)
+  if release.bert_buffers_token_types then
+    self.token_type_ids = nn.Buffer({ 1, positions }, torch.int64)
+    self.token_type_ids.persistent = false
+  end
+end
+
+function Embeddings:token_types_for(ids)
+  if not self.token_type_ids then
+    return torch.zeros(ids.shape, torch.int64)
+  end
+  return self.token_type_ids:slice(1, 0, ids:size(1)):expand(ids:size())
+end
+
+function Embeddings:forward(ids, token_types)
+  local positions = self.number_positions and hold(self.number_positions(ids))
+    or self.position_ids:slice(1, 0, ids:size(1))
+  local words, x = hold(self.word_embeddings(ids))
+  if release.bert_adds_positions_in_place then
+    x = words + hold(self.token_type_embeddings(token_types))
+    x = x:add_(hold(self.position_embeddings(positions)))
+  else
+    local placed = hold(self.position_embeddings(positions))
+    local typed = hold(self.token_type_embeddings(token_types))
+    x = words + placed + typed
+  end
+  return self.dropout(self.LayerNorm(x))
+end
+
+local SelfAttention = nn.module()
+
+function SelfAttention:init(config)
+  self.config = config
+  self.query = nn.Linear(config.hidden_size, config.hidden_size)
+  self.key = nn.Linear(config.hidden_size, config.hidden_size)
+  self.value = nn.Linear(config.hidden_size, config.hidden_size)
+  self.dropout = nn.Dropout(config.attention_probs_dropout_prob)
+end
+
+function SelfAttention:heads(x) -- [batch, heads, length, head width]
+  return x:view(x:size(0), x:size(1), self.config.num_attention_heads, -1):transpose(1, 2)
+end
+
+function SelfAttention:eager(query, key, value, mask)
+  local scores = torch.matmul(query, key:transpose(-1, -2)) / 8
+  local weights = hold(self.dropout(hold(scores + mask):softmax(-1)))
+  local context = torch.matmul(weights, value):transpose(1, 2):contiguous()
+  return context, release.bert_returns_weights and weights or nil
+end
+
+-- Backward undoes the splits into heads with copies, so it matters when each split is made.
+function SelfAttention:project(x)
+  local order, parts = release.bert_splits_heads, {}
+  for i, linear in ipairs({ self.query, self.key, self.value }) do
+    parts[i] = hold(linear(x))
+    if order == "at once" or order == "query last" and i > 1 then
+      parts[i] = self:heads(parts[i])
+    end
+  end
+  for i, part in ipairs(parts) do
+    parts[i] = part:dim() == 3 and self:heads(part) or part
+  end
+  return table.unpack(parts)
+end
+
+function SelfAttention:forward(x, mask)
+  local query, key, value = self:project(x)
+  if self.config.attention == "eager" then
+    local context, weights = self:eager(query, key, value, mask)
+    return context:view(x:size()), weights
+  end
+  local options = { attn_mask = mask, dropout_p = self.training and self.dropout.p or 0 }
+  return F.scaled_dot_product_attention(query, key, value, options):transpose(1, 2):reshape(x.shape)
+end
+
+local Output = nn.module()
+
+function Output:init(config, inputs)
+  self.dense = nn.Linear(inputs, config.hidden_size)
+  self.LayerNorm = nn.LayerNorm(config.hidden_size)
+  self.dropout = nn.Dropout(config.hidden_dropout_prob)
+end
+
+function Output:forward(x, residual)
+  return self.LayerNorm(hold(self.dropout(self.dense(x))) + residual)
+end
+
+local Attention = nn.module()
+
+function Attention:init(config)
+  self.self = SelfAttention(config)
+  self.output = Output(config, config.hidden_size)
+end
+
+function Attention:forward(x, mask)
+  local context, weights = self.self(x, mask)
+  return self.output(context, x), hold(weights)
+end
+
+local Intermediate = nn.module()
+
+function Intermediate:init(config)
+  self.dense = nn.Linear(config.hidden_size, config.intermediate_size)
+  self.act = activation(config.hidden_act)
+end
+
+function Intermediate:forward(x)
+  return self.act(self.dense(x))
+end
+
+local Layer = nn.module()
+Layer.is_layer = true
+
+function Layer:init(config)
+  self.attention = Attention(config)
+  self.intermediate = Intermediate(config)
+  self.output = Output(config, config.intermediate_size)
+end
+
+function Layer:forward(x, mask)
+  local attended, weights = self.attention(x, mask)
+  return self.output(self.intermediate(attended), attended), hold(weights)
+end
+
+local Encoder = nn.module()
+
+function Encoder:init(config)
+  self.layer = nn.ModuleList(config.num_hidden_layers, function()
+    return Layer(config)
+  end)
+end
+
+-- A layer's attention weights live on in its results, until those of the next replace them.
+function Encoder:forward(x, mask)
+  local weights
+  for _, layer in ipairs(self.layer) do
+    local earlier_weights = weights
+    x, weights = layer(x, mask)
+    torch.touch(earlier_weights)
+  end
+  hold(weights)
+  return x
+end
+
+local Pooler = nn.module()
+
+function Pooler:init(config)
+  self.dense = nn.Linear(config.hidden_size, config.hidden_size)
+end
+
+function Pooler:forward(x)
+  return self.dense(x:slice(0):select(1)):tanh()
+end
+
+---@class BertOptions
+---@field pooler? boolean true by default
+---@field number_positions? fun(ids: Tensor): Tensor by default they count from 0
+
+--- Called with token ids and an optional padding mask, it gives the last hidden states, and the
+--- pooled first token if it has a pooler.
+---@overload fun(config: table, options?: BertOptions): Module
+local Model = nn.module()
+
+local DEFAULTS = {
+  vocab_size = 30522,
+  hidden_size = 768,
+  num_hidden_layers = 12,
+  num_attention_heads = 12,
+  intermediate_size = 3072,
+  hidden_act = "gelu",
+  hidden_dropout_prob = 0.1,
+  attention_probs_dropout_prob = 0.1,
+  max_position_embeddings = 512,
+  type_vocab_size = 2,
+  position_embedding_type = "absolute",
+}
+
+--- Adds the keys of the config that the encoder reads, with BertConfig's values.
+---@param own table<string, any>
+---@return table<string, any> own
+function Model.defaults(own)
+  for key, value in pairs(DEFAULTS) do
+    own[key] = own[key] or value
+  end
+  return own
+end
+
+function Model:init(config, options)
+  local width, heads = config.hidden_size, config.num_attention_heads
+  if width % heads ~= 0 then
+    fail("hidden_size of %d can't be split into num_attention_heads of %d", width, heads)
+  elseif config.position_embedding_type ~= "absolute" then
+    fail("position_embedding_type '%s' isn't modelled", config.position_embedding_type)
+  end
+  self.config = config
+  self.embeddings = Embeddings(config, options and options.number_positions)
+  self.encoder = Encoder(config)
+  if not options or options.pooler ~= false then
+    self.pooler = Pooler(config)
+  end
+end
+
+-- From [batch, keys] to an additive mask of [batch, 1, queries, keys].
+local whole_mask = torch.frame(function(padding, dtype)
+  local batch, length = padding:size()
+  torch.touch(padding:eq(1):all())
+  local expanded = padding:view(batch, 1, 1, length):expand(batch, 1, length, length)
+  local inverted = 1 - hold(expanded:to(dtype))
+  return inverted:masked_fill(inverted:bool())
+end)
+
+function Model:mask(ids, padding)
+  local dtype = self.embeddings.word_embeddings.weight.dtype
+  if self.config.attention == "eager" then
+    return masks.additive(padding or hold(torch.ones(ids.shape)), dtype)
+  elseif not padding then
+    sim.note(
+      "Assumes that BERT gives SDPA a mask even without --mask, as the reference does. On a real "
+        .. "GPU transformers drops a mask that has no padding, and needs a little less."
+    )
+  end
+  return whole_mask(padding or hold(torch.ones(ids.shape)), dtype)
+end
+
+-- To warn of a missing mask, transformers looks for the padding token at both ends of each row.
+local function look_for_padding(ids)
+  local columns = torch.empty({ 2 }, torch.int64)
+  local ends = torch.empty({ ids:size(0), 2 }, torch.int64)
+  torch.touch(columns)
+  torch.touch(ends:eq(0):any(), ends)
+end
+
+function Model:forward(ids, padding)
+  local longest = self.config.max_position_embeddings
+  if ids:size(1) > longest then
+    fail("a length of %d is more than the max_position_embeddings of %d", ids:size(1), longest)
+  end
+  if not padding and release.looks_for_padding then
+    look_for_padding(ids)
+  end
+  local given = hold(release.bert_masks_first and (padding or torch.ones(ids.shape)))
+  local token_types = hold(self.embeddings:token_types_for(ids))
+  local mask = given and self:mask(ids, given)
+  local x = hold(self.embeddings(ids, token_types))
+  x = self.encoder(x, hold(mask or self:mask(ids, padding)))
+  return x, self.pooler and self.pooler(x)
+end
+
+return Model

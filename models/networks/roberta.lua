@@ -1,0 +1,89 @@
+-- RoBERTa, as RobertaForMaskedLM and RobertaForSequenceClassification in transformers. It is BERT's
+-- encoder with other heads, and with positions that skip the padding.
+local Encoder = require("networks.parts.bert_encoder")
+local losses = require("networks.parts.losses")
+local release = require("release")
+local torch = require("torch")
+
+local nn, F, hold = torch.nn, torch.nn.functional, torch.hold
+
+local number_positions = torch.frame(function(ids)
+  local mask = hold(ids:ne(1):to(torch.int32))
+  local counts = mask:cumsum(1):to(torch.int32)
+  counts = release.roberta_adds_past_length and counts + 0 or counts
+  return hold(counts * mask):long() + 1
+end)
+
+local function encoder(config)
+  return Encoder(config, { pooler = false, number_positions = number_positions })
+end
+
+local ClassificationHead = nn.module()
+
+function ClassificationHead:init(config)
+  self.dense = nn.Linear(config.hidden_size, config.hidden_size)
+  self.dropout = nn.Dropout(config.hidden_dropout_prob)
+  self.out_proj = nn.Linear(config.hidden_size, config.num_labels)
+end
+
+function ClassificationHead:forward(x)
+  x = self.dropout(x:slice(0):select(1):slice(1))
+  return self.out_proj(self.dropout(self.dense(x):tanh()))
+end
+
+local Classifier = nn.module()
+Classifier.task = "classification"
+
+function Classifier:init(config)
+  self.config = config
+  self.roberta = encoder(config)
+  self.classifier = ClassificationHead(config)
+end
+
+---@param batch Batch
+---@return Outputs
+function Classifier:forward(batch)
+  local logits = hold(self.classifier(hold(self.roberta(batch.input_ids, batch.attention_mask))))
+  return { loss = batch.labels and losses.per_token(logits, batch.labels), logits = logits }
+end
+
+local LMHead = nn.module()
+
+function LMHead:init(config)
+  self.dense = nn.Linear(config.hidden_size, config.hidden_size)
+  self.layer_norm = nn.LayerNorm(config.hidden_size)
+  self.decoder = nn.Linear(config.hidden_size, config.vocab_size)
+  self.bias = self.decoder.bias
+end
+
+function LMHead:forward(x)
+  return self.decoder(self.layer_norm(F.gelu(self.dense(x))))
+end
+
+local MaskedLM = nn.module()
+MaskedLM.task = "masked"
+
+function MaskedLM:init(config)
+  self.config = config
+  self.roberta = encoder(config)
+  self.lm_head = LMHead(config)
+  if config.tie_word_embeddings then
+    self.lm_head.decoder.weight = self.roberta.embeddings.word_embeddings.weight
+  end
+end
+
+---@param batch Batch
+---@return Outputs
+function MaskedLM:forward(batch)
+  local logits = hold(self.lm_head(hold(self.roberta(batch.input_ids, batch.attention_mask))))
+  return { loss = batch.labels and losses.per_token(logits, batch.labels), logits = logits }
+end
+
+---@type Architecture
+return {
+  build = function(config)
+    return (config.architecture == "RobertaForMaskedLM" and MaskedLM or Classifier)(config)
+  end,
+  attentions = { "sdpa", "eager" },
+  defaults = Encoder.defaults({ vocab_size = 50265, num_labels = 2, tie_word_embeddings = true }),
+}
