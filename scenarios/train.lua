@@ -90,6 +90,11 @@ return {
     -- Several GPUs
     { "world", "the number of ranks; more than one means DDP", default = 1, most = 1 << 17 },
     { "data-parallel", "DataParallel in place of DDP", default = false },
+    {
+      "shard",
+      "spread optimizer state (ZeroRedundancyOptimizer), or gradients too (fairscale), over ranks",
+      choices = { "optimizer", "gradients" },
+    },
     { "bucket-view", "DDP's gradient_as_bucket_view", default = false },
     { "bucket-cap-mb", "DDP's bucket size (default: 25)", kind = "number", most = 1 << 20 },
     { "find-unused", "DDP's find_unused_parameters", default = false },

@@ -95,6 +95,7 @@ local LAZY_MEMBERS = {
   GradScaler = "torch.grad_scaler",
   clip_grad_norm_ = "torch.clip",
   DataParallel = "torch.parallel.data_parallel",
+  ShardedDataParallel = "torch.parallel.sharded_ddp",
   DistributedDataParallel = "torch.parallel.ddp",
 }
 

@@ -85,7 +85,7 @@ end
 local function parallelize(job)
   if job.options.data_parallel then
     use_data_parallel(job)
-  else
+  elseif job.options.shard ~= "gradients" then -- that wrapper needs the optimizer first
     use_ddp(job)
   end
   sim.end_phase("parallel")
@@ -104,6 +104,15 @@ local function set_precision(job)
   end
 end
 
+local function build_optimizer(groups, options)
+  local kind = OPTIMIZERS[options.optimizer]
+  if not options.shard then
+    return torch.optim[kind[1]](groups, kind[2])
+  end
+  local sharded = options.shard == "optimizer" and "ZeroRedundancyOptimizer" or "OSS"
+  return torch.optim[sharded](groups, torch.optim[kind[1]], kind[2])
+end
+
 local function check_combination(options)
   if options.data_parallel and options.world > MOST_GPUS_OF_A_PROCESS then
     fail("--data-parallel is one process, so --world can be at most %d", MOST_GPUS_OF_A_PROCESS)
@@ -111,6 +120,8 @@ local function check_combination(options)
     fail("--precision %s is modelled on one GPU and with DDP only", options.precision)
   elseif options.data_parallel and (options.fsdp or options.shard) then
     fail("--data-parallel can't be combined with --fsdp or --shard")
+  elseif options.shard and (options.fsdp or options.precision == "apex-o2") then
+    fail("--shard can't be combined with --fsdp or --precision apex-o2")
   end
 end
 
@@ -137,8 +148,10 @@ function training.run(options, network)
   end
   job.parameters = network:parameters()
   set_precision(job)
-  local kind = OPTIMIZERS[options.optimizer]
-  job.optimizer = torch.optim[kind[1]](parameter_groups(job.parameters), kind[2])
+  job.optimizer = build_optimizer(parameter_groups(job.parameters), options)
+  if options.world > 1 and options.shard == "gradients" then
+    job.model = torch.ShardedDataParallel(network, job.optimizer)
+  end
   loop.run(job)
 end
 

@@ -11,4 +11,10 @@ return {
     return require("torch.optim.adam_8bit")(...)
   end,
   SGD = require("torch.optim.sgd"),
+  ZeroRedundancyOptimizer = function(...)
+    return require("torch.optim.sharded").ZeroRedundancyOptimizer(...)
+  end,
+  OSS = function(...)
+    return require("torch.optim.sharded").OSS(...)
+  end,
 }
