@@ -6,9 +6,9 @@ local torch = require("torch")
 local nn = torch.nn
 
 local function run(options)
-  local model = nn.Sequential(nn.ModuleList(20, function()
+  local model = nn.Sequential(20, function()
     return nn.Linear(2000, 2000)
-  end)):cuda()
+  end):cuda()
   sim.end_phase("model")
   if options.stop == "built" then
     return

@@ -80,11 +80,15 @@ function nn.ModuleList:init(modules, make)
   end
 end
 
----@overload fun(modules: Module[]): Module
+--- Takes modules, or what a ModuleList takes.
+---@overload fun(...: Module): Module
 nn.Sequential = nn.module(nn.ModuleList)
 
 function nn.Sequential:init(first, ...)
-  nn.ModuleList.init(self, rawget(first or {}, "members") and { first, ... } or first or {})
+  if type(first) == "table" and rawget(first, "members") then
+    return nn.ModuleList.init(self, { first, ... })
+  end
+  nn.ModuleList.init(self, first or {}, ...)
 end
 
 function nn.Sequential:forward(x)

@@ -111,6 +111,7 @@ local function layer_norm(x, weight, bias)
   local mean = new("layer_norm", rows, dtypes.float32)
   local deviation = new("layer_norm", rows, dtypes.float32)
   use(input, x, mean, weight)
+  use(result)
   if node then
     save(node, mean, deviation, bias or false)
   end
