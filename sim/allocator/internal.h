@@ -45,7 +45,7 @@ typedef struct {
 
 /* What a recording has said of the driver. */
 typedef struct {
-  bool obeys;
+  bool obeys, holds;
   int64_t ceiling; /* of reserved, when it obeys */
   DriverCall next;
 } Driver;
@@ -83,6 +83,7 @@ struct Allocator {
 
   AllocatorConfig config;
   Driver driver;
+  VECTOR(DriverCall) held_calls;
 };
 
 static inline uint16_t pool_number(Stream stream, bool small) {
@@ -130,6 +131,7 @@ BlockId expandable_provide(Allocator *allocator, uint16_t pool, int64_t size);
 void expandable_unmap_free(Allocator *allocator, BlockId first);
 
 /* recorded.c */
+void driver_catch_up(Allocator *allocator);
 bool driver_places_segment(Allocator *allocator, int64_t size, int64_t *address);
 /* The first block of the range that the recording has this pool grow in, or 0. */
 BlockId driver_range(Allocator *allocator, uint16_t pool);

@@ -6,7 +6,7 @@
 #include "allocator/internal.h"
 
 #define EACH_VECTOR(apply)                                                                         \
-  (apply(blocks), apply(pools), apply(segments), apply(uses), apply(events))
+  (apply(blocks), apply(pools), apply(segments), apply(uses), apply(events), apply(held_calls))
 
 void *host_resize(void *memory, size_t bytes) {
   memory = realloc(memory, bytes ? bytes : 1);

@@ -115,18 +115,43 @@ static void unmap_stream(Allocator *allocator, Stream stream) {
   }
 }
 
+void allocator_collect_finished(Allocator *allocator) {
+  if (allocator->events_finished) streams_collect_finished(allocator);
+}
+
+static void obey(Allocator *allocator, const DriverCall *call) {
+  Driver *driver = &allocator->driver;
+  if (call->kind == DRIVER_SYNC) allocator_sync(allocator, call->stream);
+  allocator_collect_finished(allocator);
+  switch (call->kind) {
+  case DRIVER_PLACE:
+  case DRIVER_GROW: driver->next = *call; break;
+  case DRIVER_REFUSE: driver->ceiling = allocator->stats.reserved + call->size; break;
+  case DRIVER_RESUME: driver->ceiling = NO_CEILING; break;
+  case DRIVER_HOLD: driver->holds = true; break;
+  case DRIVER_RETRY: allocator->stats.retries++; break;
+  case DRIVER_RELEASE: release_recorded(allocator, call); break;
+  case DRIVER_UNMAP: unmap_stream(allocator, call->stream); break;
+  default: break;
+  }
+}
+
+void driver_catch_up(Allocator *allocator) {
+  for (uint32_t i = 0; i < allocator->held_calls.count; i++)
+    obey(allocator, &allocator->held_calls.items[i]);
+  allocator->held_calls.count = 0;
+  allocator->driver.holds = false;
+}
+
 void allocator_follow(Allocator *allocator, const DriverCall *call) {
   Driver *driver = &allocator->driver;
-  if (!driver->obeys) {
-    if (call->kind == DRIVER_PLACE && allocator->config.addresses == ADDRESSES_DOWN)
-      driver->next = *call;
-    return;
+  if (call->kind == DRIVER_RESUME) driver_catch_up(allocator);
+  if (driver->holds) {
+    uint32_t place = VECTOR_GROW(allocator->held_calls);
+    allocator->held_calls.items[place] = *call;
+  } else if (driver->obeys) {
+    obey(allocator, call);
+  } else if (call->kind == DRIVER_PLACE && allocator->config.addresses == ADDRESSES_DOWN) {
+    driver->next = *call;
   }
-  if (allocator->events_finished) streams_collect_finished(allocator);
-  if (call->kind == DRIVER_PLACE || call->kind == DRIVER_GROW) driver->next = *call;
-  if (call->kind == DRIVER_REFUSE) driver->ceiling = allocator->stats.reserved + call->size;
-  if (call->kind == DRIVER_RESUME) driver->ceiling = NO_CEILING;
-  if (call->kind == DRIVER_RETRY) allocator->stats.retries++;
-  if (call->kind == DRIVER_RELEASE) release_recorded(allocator, call);
-  if (call->kind == DRIVER_UNMAP) unmap_stream(allocator, call->stream);
 }

@@ -21,11 +21,16 @@ BlockId allocator_restore(Allocator *allocator, const LaidBlock *laid, BlockId p
 /* Makes a stream's pools private, as those of a CUDA graph are: their cache is never released. */
 void allocator_keep_cache(Allocator *allocator, Stream stream);
 
+/* Returns the pending blocks whose wait is over, as the next request would first. */
+void allocator_collect_finished(Allocator *allocator);
+
 typedef enum {
   DRIVER_PLACE,   /* the next segment, if it has this size, gets this address */
   DRIVER_GROW,    /* the next pages of this pool go into the range with this address and size */
   DRIVER_REFUSE,  /* the device gives `size` more bytes, and then refuses */
-  DRIVER_RESUME,  /* it stops refusing */
+  DRIVER_RESUME,  /* it stops refusing, and holding */
+  DRIVER_HOLD,    /* the calls that follow happen once the next request has found no block */
+  DRIVER_SYNC,    /* this stream was waited for */
   DRIVER_RETRY,   /* it refused, so the releases that follow were a retry */
   DRIVER_RELEASE, /* this segment went back to the device */
   DRIVER_UNMAP,   /* so did the free pages of this stream */

@@ -146,6 +146,7 @@ static void collect_garbage(Allocator *allocator) {
 }
 
 BlockId segments_provide(Allocator *allocator, uint16_t pool, int64_t size) {
+  driver_catch_up(allocator);
   collect_garbage(allocator);
   BlockId id = ask_device(allocator, pool, size);
   if (!id && release_oversize(allocator, pool, size)) id = ask_device(allocator, pool, size);

@@ -95,6 +95,7 @@ void original_prepare(const Original *original, Lane *lane) {
   BlockId block = 0;
   for (size_t i = 0; start != START_REPACKED && i < layout->count; i++) {
     const StartBlock *laid = &layout->items[i];
+    if (!laid->laid.size) continue; /* the end of a range that turned out to have none */
     if (start == START_TRIMMED && is_unused_segment(layout, i)) continue;
     block = allocator_restore(lane->allocator, &laid->laid, block);
     if (laid->laid.state == BLOCK_ALLOCATED)

@@ -19,10 +19,23 @@ static void measure(Device *device) {
   device->reserved_at_start = reserved;
 }
 
-static bool leads_to_oom(const Entry *entry, const Entry *end) {
+static const Entry *oom_after(const Device *device, const Entry *entry) {
+  const Entry *end = device->entries.items + device->entries.count;
   if (end - entry > MOST_ENTRIES_OF_A_REQUEST) end = entry + MOST_ENTRIES_OF_A_REQUEST;
-  while (entry < end && entry_reserved_change(entry)) entry++;
-  return entry < end && entry->action == ACTION_OOM;
+  while (entry < end && (entry_reserved_change(entry) || entry->action == ACTION_FREE_COMPLETED))
+    entry++;
+  return entry < end && entry->action == ACTION_OOM ? entry : NULL;
+}
+
+bool entries_lead_to_oom(const Device *device, const Entry *entry) {
+  return oom_after(device, entry) != NULL;
+}
+
+/* A retry may release oversize blocks, then wait for other streams, and then release the rest. */
+static const Entry *after_completions(const Entry *entry, const Entry *end) {
+  if (end - entry > MOST_ENTRIES_OF_A_REQUEST) end = entry + MOST_ENTRIES_OF_A_REQUEST;
+  while (entry < end && (entry_releases(entry) || entry->action == ACTION_FREE_COMPLETED)) entry++;
+  return entry;
 }
 
 /* Recent releases of PyTorch give a release the frames of its cause. */
@@ -32,7 +45,10 @@ Releases releases_classify(const Dump *dump, const Device *device, const Entry *
   bool has_one_origin = first->origin != 0;
   for (; next < end && entry_releases(next); next++)
     has_one_origin &= next->origin == first->origin;
-  if (leads_to_oom(next, end)) return RELEASES_FOR_REQUEST;
+  const Entry *oom = oom_after(device, next);
+  bool has_other_cause = oom && has_one_origin && next - first > 1 && oom->origin != first->origin;
+  if (oom) return has_other_cause ? RELEASES_EMPTY_CACHE : RELEASES_FOR_REQUEST;
+  next = after_completions(next, end);
   if (next == end || !entry_reserves(next)) return RELEASES_EMPTY_CACHE;
   int64_t wanted = reserved + next->size;
   if (!has_one_origin)

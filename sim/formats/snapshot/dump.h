@@ -138,6 +138,9 @@ typedef enum {
 Releases releases_classify(const Dump *dump, const Device *device, const Entry *first,
                            int64_t reserved);
 
+/* Whether the request in hand at this entry fails. */
+bool entries_lead_to_oom(const Device *device, const Entry *entry);
+
 /* storages.c */
 void storages_find_pools(Dump *dump, Device *device);
 void storages_link(Dump *dump, Device *device);
@@ -147,6 +150,8 @@ void categories_infer(Dump *dump, Device *device);
 
 /* pieces.c. The pieces at the start of the trace, in the order of their addresses. */
 Pieces pieces_at_start(Dump *dump, Device *device);
+/* The one that holds the address, among pieces in that order; or NULL. */
+Piece *pieces_find(const Pieces *pieces, int64_t address);
 
 /* ranges.c */
 void ranges_find(const Dump *dump, Device *device, Pieces *start);
@@ -158,7 +163,7 @@ void layout_build(Dump *dump, int rank, const Pieces *start, Tickets *tickets);
 /* events.c */
 void events_translate(Dump *dump, Tickets *tickets);
 
-/* remainders.c. The first entry that the replay doesn't predict, from 1; or 0. */
-uint32_t remainders_settle(Recording *recording, int rank);
+/* settle.c. The first entry that the replay doesn't predict, from 1; or 0. */
+uint32_t start_settle(Recording *recording, int rank);
 
 #endif

@@ -10,7 +10,10 @@ typedef struct {
   int rank;
   uint32_t next;
   int64_t reserved;
-  int64_t mapped; /* since the last request or release */
+  int64_t mapped;     /* since the last request or release */
+  uint32_t looked_to; /* for a retry ahead */
+  bool is_holding;
+  ARRAY(Stream) held; /* the streams that the retry in hand waits for */
 } Cursor;
 
 typedef struct {
@@ -51,6 +54,22 @@ static void end_round(Translator *translator, bool ends_step) {
   translator->tape = memory_zeroed(1, sizeof *translator->tape);
 }
 
+static void push_sync(Translator *translator, Stream stream) {
+  push(translator, (Event){.kind = EVENT_SYNC, .stream = stream});
+  tickets_return_stream(translator->tickets, stream);
+}
+
+/* With other settings there may be no retry, and then its waits end after the request. */
+static void end_request(Translator *translator, bool failed) {
+  Cursor *cursor = translator->cursor;
+  if (failed || cursor->is_holding) push_call(translator, DRIVER_RESUME, (Piece){0});
+  for (size_t i = 0; i < cursor->held.count; i++) push_sync(translator, cursor->held.items[i]);
+  cursor->held.count = 0;
+  cursor->is_holding = false;
+  cursor->mapped = 0;
+  translator->recording->original->ends_at_oom = failed;
+}
+
 static void push_request(Translator *translator, const Entry *entry, Event event) {
   const Origin *origin = dump_origin(translator->dump, entry->origin);
   if (origin->phase != translator->phase) end_phase(translator);
@@ -68,8 +87,7 @@ static void push_request(Translator *translator, const Entry *entry, Event event
                       .rank = translator->cursor->rank,
                       .failed = failed};
   ARRAY_PUSH(translator->recording->seen_requests, seen);
-  translator->recording->original->ends_at_oom = failed;
-  translator->cursor->mapped = 0;
+  end_request(translator, failed);
 }
 
 static void translate_oom(Translator *translator, const Entry *entry) {
@@ -78,7 +96,6 @@ static void translate_oom(Translator *translator, const Entry *entry) {
   push_call(translator, DRIVER_REFUSE, (Piece){.size = translator->cursor->mapped});
   push_request(translator, entry,
                (Event){.kind = EVENT_ATTEMPT, .slot = slot, .category = category});
-  push_call(translator, DRIVER_RESUME, (Piece){0});
   tickets_return_slot(translator->tickets, slot);
 }
 
@@ -86,6 +103,35 @@ static void push_free(Translator *translator, Storage *storage) {
   push(translator, (Event){.kind = EVENT_FREE, .slot = storage->slot});
   tickets_return_slot(translator->tickets, storage->slot);
   storage->slot = 0;
+}
+
+/* Whether the completions from this one on are those that a retry waits for. */
+static bool is_in_retry(const Translator *translator) {
+  Cursor *cursor = translator->cursor;
+  const Device *device = cursor->device;
+  if (cursor->next < cursor->looked_to) return false;
+  const Entry *entry = device->entries.items + cursor->next;
+  const Entry *end = device->entries.items + device->entries.count;
+  while (entry < end && entry->action == ACTION_FREE_COMPLETED) entry++;
+  cursor->looked_to = (uint32_t)(entry - device->entries.items);
+  if (entry == end || !entry_releases(entry)) return entries_lead_to_oom(device, entry);
+  return releases_classify(translator->dump, device, entry, cursor->reserved) !=
+         RELEASES_EMPTY_CACHE;
+}
+
+/* A retry doesn't search the cache again, so what it frees must come too late for its request. */
+static void end_wait(Translator *translator, Stream awaited) {
+  Cursor *cursor = translator->cursor;
+  if (!cursor->is_holding && is_in_retry(translator)) {
+    cursor->is_holding = true;
+    push_call(translator, DRIVER_HOLD, (Piece){0});
+  }
+  if (!cursor->is_holding) {
+    push_sync(translator, awaited);
+    return;
+  }
+  push_call(translator, DRIVER_SYNC, (Piece){.stream = awaited});
+  ARRAY_PUSH(cursor->held, awaited);
 }
 
 static void translate_free(Translator *translator, Storage *storage, uint32_t place) {
@@ -97,9 +143,7 @@ static void translate_free(Translator *translator, Storage *storage, uint32_t pl
   }
   if (storage->slot && (place == storage->freed || place == storage->completed))
     push_free(translator, storage);
-  if (!storage->awaited || place != storage->completed) return;
-  push(translator, (Event){.kind = EVENT_SYNC, .stream = storage->awaited});
-  tickets_return_stream(translator->tickets, storage->awaited);
+  if (storage->awaited && place == storage->completed) end_wait(translator, storage->awaited);
 }
 
 static Piece segment_of(const Entry *entry) {
@@ -174,4 +218,5 @@ void events_translate(Dump *dump, Tickets *tickets) {
   }
   end_round(&translator, steps < dump->step_ends.count && translator.tape->events.count);
   tape_delete(translator.tape);
+  for (int rank = 0; rank < dump->recording->ranks; rank++) free(cursors[rank].held.items);
 }

@@ -50,6 +50,11 @@ static size_t first_ending_above(const Pieces *runs, int64_t address) {
   return low;
 }
 
+Piece *pieces_find(const Pieces *pieces, int64_t address) {
+  size_t i = first_ending_above(pieces, address);
+  return i < pieces->count && pieces->items[i].address <= address ? &pieces->items[i] : NULL;
+}
+
 /* Makes these pages mapped or not, in runs that are in order and don't overlap. */
 static void set_pages(Pieces *runs, Piece pages, bool mapped) {
   size_t first = first_ending_above(runs, pages.address), end = first, count = 0;
@@ -73,9 +78,8 @@ static void set_pages(Pieces *runs, Piece pages, bool mapped) {
 
 /* Pages are mapped at the start of a hole, so with none below them they start their range. */
 static bool has_pages_below(const Pieces *runs, const Entry *entry) {
-  size_t below = first_ending_above(runs, entry->address - 1);
-  return below < runs->count && runs->items[below].address < entry->address &&
-         runs->items[below].stream == entry->stream;
+  const Piece *below = pieces_find(runs, entry->address - 1);
+  return below && below->stream == entry->stream;
 }
 
 static void add_mapped_runs(Device *device, Pieces *start) {

@@ -1,8 +1,4 @@
-/* A snapshot shows only the mapped pages of an expandable segment. This groups them into ranges.
- *
- * Pages that never touch go into separate ranges, each reaching up to the next. That may cut one
- * real range in two, but only at a hole that the trace never closes, and the hole keeps its size.
- */
+/* A snapshot shows only the mapped pages of an expandable segment. This groups them into ranges. */
 #include "allocator/sizes.h"
 #include "base/size.h"
 #include "formats/snapshot/dump.h"
@@ -31,6 +27,17 @@ static void add_sighting(Sightings *sightings, Piece piece, bool knows_pool, uin
   ARRAY_PUSH(*sightings, (Sighting){piece, knows_pool, sightings->count, range});
 }
 
+/* An unmapping doesn't name its pool, but the size of any storage in its pages does. */
+static void learn_pools(const Dump *dump, const Device *device, Pieces *start) {
+  for (size_t i = 0; dump->config.expandable_segments && i < device->storages.count; i++) {
+    const Storage *storage = &device->storages.items[i];
+    Piece *piece = pieces_find(start, storage->address);
+    if (!piece || piece->range != POOL_UNKNOWN || piece->stream != storage->stream) continue;
+    piece->small = is_small_size(rounded_size(&dump->config, storage->request));
+    piece->range = NO_INDEX;
+  }
+}
+
 /* Pages are mapped for the request that follows them. */
 static Sightings collect(const Dump *dump, Device *device, Pieces *start, Map *bases) {
   Sightings sightings = {0};
@@ -52,35 +59,29 @@ static Sightings collect(const Dump *dump, Device *device, Pieces *start, Map *b
   return sightings;
 }
 
-/* Pages that are only seen to go belong to the pool of their nearest neighbour within `reach`. */
-static void guess_pools(Sightings *sightings, int64_t reach) {
-  int64_t *distances = memory_zeroed(sightings->count, sizeof *distances);
-  for (size_t pass = 0; pass < 2; pass++) {
-    const Piece *known = NULL;
-    for (size_t n = 0; n < sightings->count; n++) {
-      size_t i = pass ? sightings->count - 1 - n : n;
-      Piece *piece = &sightings->items[i].piece;
-      if (!pass) distances[i] = reach;
-      if (sightings->items[i].knows_pool) known = piece;
-      if (!known || known == piece || known->stream != piece->stream) continue;
-      int64_t distance = pass ? known->address - piece->address - piece->size
-                              : piece->address - known->address - known->size;
-      if (distance >= distances[i]) continue;
-      distances[i] = distance;
-      piece->small = known->small;
-    }
+/* Pages that nothing is seen in are taken for large, unless they touch pages of the small pool. */
+static void guess_pools(Sightings *sightings) {
+  for (size_t i = 1; i < sightings->count; i++) {
+    Sighting *upper = &sightings->items[i], *lower = upper - 1;
+    if (upper->knows_pool == lower->knows_pool || upper->piece.stream != lower->piece.stream ||
+        lower->piece.address + lower->piece.size < upper->piece.address)
+      continue;
+    if (upper->knows_pool)
+      lower->piece.small = upper->piece.small;
+    else
+      upper->piece.small = lower->piece.small;
   }
-  free(distances);
 }
 
-static bool continues(const Piece *range, const Piece *piece, const Map *bases) {
+/* Across a hole, pages continue a range only within the length that ranges surely have. */
+static bool continues(const Piece *range, const Piece *piece, const Map *bases, int64_t span) {
   uint32_t unused;
   int64_t offset = piece->address - range->address;
-  return offset <= range->size && offset % page_of(range) == 0 &&
+  return (offset <= range->size || offset + piece->size <= span) && offset % page_of(range) == 0 &&
          (!offset || !map_get(bases, (uint64_t)piece->address, &unused));
 }
 
-static void group(Device *device, const Sightings *sightings, const Map *bases) {
+static void group(Device *device, const Sightings *sightings, const Map *bases, int64_t span) {
   Map latest_of_pool = {0};
   for (size_t i = 0; i < sightings->count; i++) {
     const Piece *piece = &sightings->items[i].piece;
@@ -88,7 +89,8 @@ static void group(Device *device, const Sightings *sightings, const Map *bases) 
     uint32_t index;
     if (piece->size % page_of(piece)) continue;
     if (!map_get(&latest_of_pool, pool, &index) ||
-        !continues(&device->ranges.items[index], piece, bases)) {
+        !continues(&device->ranges.items[index], piece, bases,
+                   index + 1 == device->ranges.count ? span : 0)) {
       index = (uint32_t)device->ranges.count;
       ARRAY_PUSH(device->ranges, *piece);
       map_put(&latest_of_pool, pool, index);
@@ -100,27 +102,26 @@ static void group(Device *device, const Sightings *sightings, const Map *bases) 
   map_free(&latest_of_pool);
 }
 
-/* PyTorch makes all ranges equally long, so the highest is like the one below, if that is whole. */
+/* Each gets the most that it could have, since settling can only shorten it. PyTorch makes all
+ * ranges equally long, which leaves a generous guess for the highest. */
 static void extend(Pieces *ranges, int64_t least_span) {
-  int64_t span = least_span;
   for (size_t i = 0; i < ranges->count; i++) {
     Piece *range = &ranges->items[i];
-    int64_t page = page_of(range), room = round_up(span, page);
-    if (i + 1 < ranges->count) {
-      int64_t distance = LESSER(range[1].address - range->address, LARGEST_SIZE);
-      if (distance >= range->size) room = distance / page * page;
-      if (distance >= least_span && (span == least_span || distance < span)) span = distance;
-    }
-    range->size = GREATER(range->size, room);
+    int64_t room = 2 * GREATER(least_span, range->size);
+    if (i + 1 < ranges->count && range[1].address >= range->address + range->size)
+      room = range[1].address - range->address;
+    range->size =
+        GREATER(range->size, LESSER(room, LARGEST_SIZE) / page_of(range) * page_of(range));
   }
 }
 
 void ranges_find(const Dump *dump, Device *device, Pieces *start) {
   Map bases = {0};
+  learn_pools(dump, device, start);
   Sightings sightings = collect(dump, device, start, &bases);
   int64_t least_span = dump->capacity + dump->capacity / 8; /* as PyTorch reserves */
-  guess_pools(&sightings, least_span / 2);
-  group(device, &sightings, &bases);
+  guess_pools(&sightings);
+  group(device, &sightings, &bases, least_span);
   extend(&device->ranges, least_span);
   for (size_t i = 0; i < start->count; i++) {
     Piece *piece = &start->items[i];

@@ -69,7 +69,7 @@ static void note_doubts(const Dump *dump) {
 static void settle(Recording *recording) {
   Text note = {0};
   for (int rank = 0; rank < recording->ranks; rank++) {
-    uint32_t place = remainders_settle(recording, rank);
+    uint32_t place = start_settle(recording, rank);
     if (place && !note.size)
       text_printf(&note,
                   "From entry %u of GPU %d on, the replay departs from what PyTorch did; "

@@ -2,20 +2,6 @@
  * there at the end without, was alive at the start. */
 #include "formats/snapshot/dump.h"
 
-/* The last of these pieces that starts at or below the address, if it holds it; or NULL. */
-static const Piece *piece_at(const Pieces *pieces, int64_t address) {
-  size_t low = 0, high = pieces->count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (pieces->items[middle].address <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  const Piece *piece = low ? &pieces->items[low - 1] : NULL;
-  return piece && address < piece->address + piece->size ? piece : NULL;
-}
-
 /* Most releases don't say which pool an entry belongs to, but a segment at the end does. */
 void storages_find_pools(Dump *dump, Device *device) {
   Pieces private = {0};
@@ -25,7 +11,7 @@ void storages_find_pools(Dump *dump, Device *device) {
   bool *is_unmade = memory_zeroed(private.count, sizeof *is_unmade);
   for (size_t i = private.count ? device->entries.count : 0; i-- > 0;) {
     Entry *entry = &device->entries.items[i];
-    const Piece *piece = entry->action < ACTION_OOM ? piece_at(&private, entry->address) : NULL;
+    const Piece *piece = entry->action < ACTION_OOM ? pieces_find(&private, entry->address) : NULL;
     if (!piece || is_unmade[piece - private.items]) continue;
     dump->inferred_pools |= entry->stream != piece->stream;
     entry->stream = piece->stream;

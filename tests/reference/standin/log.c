@@ -51,6 +51,7 @@ void standin_record(const char *path, void ***allocator, void *get_stream, void 
 }
 
 void standin_write(const char *line) {
+  if (!events) return;
   fprintf(events, "%s\n", line);
   fflush(events);
 }

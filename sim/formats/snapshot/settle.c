@@ -1,0 +1,62 @@
+/* Plays a device's events, to see that the starting state bears them out.
+ *
+ * Two sizes are on no record, and show only in a block that PyTorch passed over: a remainder that
+ * no allocation ever lands behind, and the length of an expandable range. Where the play goes wrong
+ * for such a reason, the size is changed by the least that explains it, and the play starts again.
+ * Remainders only grow and ranges only shrink, so this comes to an end. */
+#include "formats/snapshot/unknowns.h"
+
+enum { MOST_TRIES = 1000, MOST_EVENTS_TRIED = 1 << 25 };
+
+typedef struct {
+  const Recording *recording;
+  int rank;
+  Lane *lane;
+  size_t requests; /* passed */
+  int64_t events;  /* in all tries */
+  const Event *request;
+} Trial;
+
+/* What was seen of the first request that goes otherwise, or of `last`, which isn't played. */
+static const SeenRequest *play_tape(Trial *trial, const Tape *tape, const Event *last) {
+  Lane *lane = trial->lane;
+  lane_reserve_slots(lane, tape->slot_count);
+  for (size_t i = 0; i < tape->events.count; i++) {
+    const Event *event = trial->request = &tape->events.items[i];
+    bool failed = event == last || lane_play(lane, event, event + 1) == event;
+    trial->events++;
+    if (event->kind != EVENT_ALLOC && event->kind != EVENT_ATTEMPT) continue;
+    const SeenRequest *seen = &trial->recording->seen_requests.items[trial->requests++];
+    if (event != last && (seen->rank != trial->rank || (failed && seen->failed))) continue;
+    if (failed || seen->failed ||
+        allocator_block(lane->allocator, lane->slots.items[event->slot]).address != seen->address)
+      return seen;
+  }
+  return NULL;
+}
+
+static const SeenRequest *play(Trial *trial, const Event *last) {
+  const Recording *recording = trial->recording;
+  lane_delete(trial->lane);
+  trial->lane = lane_new(&recording->original->config, &recording->sites);
+  trial->lane->rank = trial->rank;
+  original_prepare(recording->original, trial->lane);
+  const SeenRequest *wrong = NULL;
+  trial->requests = 0;
+  trial->events += (int64_t)recording->original->layouts.items[trial->rank].count;
+  for (size_t i = 0; !wrong && i < recording->rounds.count; i++)
+    wrong = play_tape(trial, recording->rounds.items[i].tape, last);
+  return wrong;
+}
+
+uint32_t start_settle(Recording *recording, int rank) {
+  Trial trial = {recording, .rank = rank};
+  const SeenRequest *wrong;
+  for (int tries = 1; (wrong = play(&trial, NULL)); tries++) {
+    if (tries == MOST_TRIES || trial.events > MOST_EVENTS_TRIED / recording->ranks) break;
+    play(&trial, trial.request);
+    if (!unknowns_adjust(recording->original, trial.lane, trial.request, wrong->address)) break;
+  }
+  lane_delete(trial.lane);
+  return wrong ? wrong->place : 0;
+}
