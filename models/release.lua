@@ -24,6 +24,8 @@ local BEHAVIOURS = {
   linear_fuses_bias = { false, false, true },
   softmax_saves_input = { true, true, false },
   softmax_multiplies_first = { true, false, false },
+  relu_saves_input = { true, false, false },
+  layer_norm_saves_copy = { true, false, false }, -- of an input that isn't contiguous
   layer_norm_has_row_scratch = { true, true, false },
   dropout_makes_mask_first = { false, false, true },
   cross_entropy_keeps_dtype = { false, true, true },
@@ -48,6 +50,7 @@ local BEHAVIOURS = {
   ddp_cap_sets_first_bucket = { false, false, true },
   ddp_repeats_tied_weights = { true, false, false },
   ddp_broadcasts_state_dict = { true, true, false },
+  ddp_broadcasts_first = { true, false, false }, -- and then compares shapes
   ddp_compares_counts = { false, false, true },
   ddp_copies_outputs = { false, false, true },
 

@@ -108,10 +108,13 @@ function FORWARDS:time_major(x, mask, cache, encoded)
   local function fold(projected)
     return projected:view(projected:size(0), -1, self.head_width):transpose(0, 1)
   end
-  local query = fold(self.q_proj(x) * 0.125)
+  local query = self.q_proj(x) * 0.125
   local key, value = table.unpack(cached(self, cache, encoded) or {})
-  if not key then
-    key, value = fold(self.k_proj(encoded or x)), fold(self.v_proj(encoded or x))
+  if key then
+    query = fold(query)
+  else
+    key, value = self.k_proj(encoded or x), self.v_proj(encoded or x)
+    query, key, value = fold(query), fold(key), fold(value)
     if cache then
       hold(cache[self.layer])
       key, value = cache:update(self.layer, key, value)

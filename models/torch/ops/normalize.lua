@@ -102,6 +102,7 @@ local function layer_norm(x, weight, bias)
     local input, expected = shapes.text(x.shape), weight.shape[1]
     fail("layer_norm: an input of shape %s doesn't end in the layer's %d", input, expected)
   end
+  x = release.layer_norm_saves_copy and x:contiguous() or x
   local node = graph.node(LayerNormBackward, x, weight, bias)
   if node then
     save(node, x, weight or false)

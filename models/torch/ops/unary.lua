@@ -13,7 +13,7 @@ local Tensor, kernel = tensor.class, elementwise.kernel
 local FUNCTIONS = {
   tanh = { saves = "output" },
   sigmoid = { saves = "output" },
-  relu = { saves = "output", keeps_integers = true },
+  relu = { saves = "output", saves_input_if = "relu_saves_input", keeps_integers = true },
   gelu = { saves = "input", widened_if = "autocast_widens_gelu" },
   silu = { saves = "input" },
   exp = { saves = "output", widened = true },
@@ -46,12 +46,13 @@ local function define(op, rule)
   local kind = node_kind(op, rule)
   local function apply(x)
     local node = graph.node(kind, x)
-    if node and rule.saves == "input" then
+    local saves = rule.saves_input_if and release[rule.saves_input_if] and "input" or rule.saves
+    if node and saves == "input" then
       graph.save(node, x)
     end
     local keeps_dtype = x.dtype.floating or rule.keeps_integers
     local result = graph.attach(node, kernel(op, x, nil, not keeps_dtype and dtypes.float32 or nil))
-    if node and rule.saves == "output" then
+    if node and saves == "output" then
       graph.save(node, result)
     end
     return result

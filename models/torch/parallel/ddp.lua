@@ -166,8 +166,13 @@ function DDP:init(module, options)
   self.reduced, self.module_buffers = reduced_parameters(module), module:buffers()
   self.cells = { layout = "first", broadcasts_buffers = true }
   local outer = tensor.enter(self.scope)
-  verify(self.reduced)
-  buckets.broadcast(module_state(module))
+  if release.ddp_broadcasts_first then
+    buckets.broadcast(module_state(module))
+    verify(self.reduced)
+  else
+    verify(self.reduced)
+    buckets.broadcast(module_state(module))
+  end
   if self.options.find_unused_parameters then
     state.set(
       self.cells,
