@@ -55,6 +55,7 @@ local BEHAVIOURS = {
   ddp_copies_outputs = { false, false, true },
 
   -- transformers
+  has_llama = { false, false, true },
   builds_whole_masks = { false, false, true }, -- one of [batch, 1, queries, keys] for all layers
   upcasts_logits = { false, false, true }, -- and shifts the labels in place of the logits
   smoothing_shifts_labels = { false, false, true },

@@ -23,6 +23,14 @@ return {
     },
     { "checkpointing", "recompute each layer's activations in backward", default = false },
     { "reentrant", "the kind of checkpointing; by default only PyTorch 1 is", kind = "switch" },
+    { "lora", "train only LoRA adapters of this rank", default = 0, least = 0 },
+    {
+      "lora-targets",
+      "the layers that get adapters, or all-linear",
+      default = "q_proj,v_proj",
+      value = "NAME,...",
+    },
+    { "lora-dropout", "dropout before each adapter", default = 0.0, most = 1 },
 
     -- The data
     { "batch", "examples in a batch, on each rank", default = 4, most = LONGEST },

@@ -11,6 +11,7 @@ local nn, hold = torch.nn, torch.hold
 
 -- A linear layer whose weight is [inputs, outputs].
 local Conv1D = nn.module()
+Conv1D.is_transposed = true
 
 function Conv1D:init(outputs, inputs)
   self.weight = nn.Parameter(inputs, outputs)

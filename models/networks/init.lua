@@ -21,6 +21,7 @@ local words = require("words")
 ---@field labels? Tensor
 ---@field decoder_input_ids? Tensor
 ---@field cache? Cache to go on from
+---@field logits_to_keep? integer only the last so many positions get logits, if the network can
 
 ---@class Outputs
 ---@field loss? Tensor

@@ -12,6 +12,20 @@ local function gated_t5(width, inner, layers, heads)
   }
 end
 
+local TIED = true
+
+local function llama(vocabulary, width, inner_width, layers, heads, key_heads, tied)
+  return {
+    vocab_size = vocabulary,
+    hidden_size = width,
+    intermediate_size = inner_width,
+    num_hidden_layers = layers,
+    num_attention_heads = heads,
+    num_key_value_heads = key_heads,
+    tie_word_embeddings = tied,
+  }
+end
+
 return {
   { "gpt2", "gpt2", {}, hub = { "openai-community/gpt2" } },
   {
@@ -185,4 +199,122 @@ return {
     },
   },
   { "mlp", "mlp", {} },
+  {
+    "tinyllama-1.1b",
+    "llama",
+    llama(32000, 2048, 5632, 22, 32, 4),
+    hub = { "TinyLlama/TinyLlama-1.1B-Chat-v1.0" },
+  },
+  { "llama-2-7b", "llama", {}, hub = { "meta-llama/Llama-2-7b-hf" } },
+  {
+    "llama-2-13b",
+    "llama",
+    llama(32000, 5120, 13824, 40, 40, 40),
+    hub = { "meta-llama/Llama-2-13b-hf" },
+  },
+  {
+    "llama-2-70b",
+    "llama",
+    llama(32000, 8192, 28672, 80, 64, 8),
+    hub = { "meta-llama/Llama-2-70b-hf" },
+  },
+  {
+    "llama-3.2-1b",
+    "llama",
+    llama(128256, 2048, 8192, 16, 32, 8, TIED),
+    hub = { "meta-llama/Llama-3.2-1B", "meta-llama/Llama-3.2-1B-Instruct" },
+  },
+  {
+    "llama-3.2-3b",
+    "llama",
+    llama(128256, 3072, 8192, 28, 24, 8, TIED),
+    hub = { "meta-llama/Llama-3.2-3B", "meta-llama/Llama-3.2-3B-Instruct" },
+  },
+  {
+    "llama-3-8b",
+    "llama",
+    llama(128256, 4096, 14336, 32, 32, 8),
+    hub = {
+      "meta-llama/Meta-Llama-3-8B",
+      "meta-llama/Meta-Llama-3-8B-Instruct",
+      "meta-llama/Llama-3.1-8B",
+      "meta-llama/Llama-3.1-8B-Instruct",
+    },
+  },
+  {
+    "llama-3-70b",
+    "llama",
+    llama(128256, 8192, 28672, 80, 64, 8),
+    hub = {
+      "meta-llama/Meta-Llama-3-70B",
+      "meta-llama/Llama-3.1-70B",
+      "meta-llama/Llama-3.3-70B-Instruct",
+    },
+  },
+  {
+    "llama-3.1-405b",
+    "llama",
+    llama(128256, 16384, 53248, 126, 128, 8),
+    hub = { "meta-llama/Llama-3.1-405B" },
+  },
+  {
+    "mistral-7b",
+    "mistral",
+    { sliding_window = false },
+    hub = { "mistralai/Mistral-7B-Instruct-v0.2" },
+  },
+  {
+    "mistral-7b-v0.1",
+    "mistral",
+    {},
+    hub = { "mistralai/Mistral-7B-v0.1", "mistralai/Mistral-7B-Instruct-v0.1" },
+  },
+  {
+    "mistral-7b-v0.3",
+    "mistral",
+    { vocab_size = 32768, sliding_window = false },
+    hub = { "mistralai/Mistral-7B-v0.3", "mistralai/Mistral-7B-Instruct-v0.3" },
+  },
+  {
+    "qwen2.5-0.5b",
+    "qwen2",
+    llama(151936, 896, 4864, 24, 14, 2, TIED),
+    hub = { "Qwen/Qwen2.5-0.5B", "Qwen/Qwen2.5-0.5B-Instruct", "Qwen/Qwen2-0.5B" },
+  },
+  {
+    "qwen2.5-1.5b",
+    "qwen2",
+    llama(151936, 1536, 8960, 28, 12, 2, TIED),
+    hub = { "Qwen/Qwen2.5-1.5B", "Qwen/Qwen2.5-1.5B-Instruct", "Qwen/Qwen2-1.5B" },
+  },
+  {
+    "qwen2.5-3b",
+    "qwen2",
+    llama(151936, 2048, 11008, 36, 16, 2, TIED),
+    hub = { "Qwen/Qwen2.5-3B", "Qwen/Qwen2.5-3B-Instruct" },
+  },
+  {
+    "qwen2.5-7b",
+    "qwen2",
+    llama(152064, 3584, 18944, 28, 28, 4),
+    hub = { "Qwen/Qwen2.5-7B", "Qwen/Qwen2.5-7B-Instruct", "Qwen/Qwen2-7B" },
+  },
+  {
+    "qwen2.5-14b",
+    "qwen2",
+    llama(152064, 5120, 13824, 48, 40, 8),
+    hub = { "Qwen/Qwen2.5-14B", "Qwen/Qwen2.5-14B-Instruct" },
+  },
+  {
+    "qwen2.5-32b",
+    "qwen2",
+    llama(152064, 5120, 27648, 64, 40, 8),
+    hub = { "Qwen/Qwen2.5-32B", "Qwen/Qwen2.5-32B-Instruct" },
+  },
+  {
+    "qwen2.5-72b",
+    "qwen2",
+    llama(152064, 8192, 29568, 80, 64, 8),
+    hub = { "Qwen/Qwen2.5-72B", "Qwen/Qwen2.5-72B-Instruct" },
+  },
 }

@@ -134,6 +134,9 @@ function training.run(options, network)
   if options.checkpointing then
     require("training.checkpointing")(network, options.reentrant)
   end
+  if options.lora > 0 then
+    require("training.lora")(network, options)
+  end
   if options.freeze ~= "" then
     freeze(network, options.freeze)
   end

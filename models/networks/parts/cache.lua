@@ -7,16 +7,19 @@ local Cache = {}
 Cache.__index = Cache
 
 --- The number of positions that are cached already.
+---@param layer? integer the first by default
 ---@return integer
-function Cache:length()
-  return self[1] and self[1][1]:size(-2) or 0
+function Cache:length(layer)
+  local entry = self[layer or 1]
+  return entry and entry[1]:size(-2) or 0
 end
 
-local function extended(old, new)
-  if old then
-    return torch.cat({ old, new }, -2)
+-- A cache of copies starts from empty tensors of the keys' type, which may widen the values.
+local function extended(old, new, dtype)
+  if not old and release.cache_layout == "copies" then
+    old = torch.empty({ new:size(0), new:size(1), 0, new:size(3) }, dtype)
   end
-  return release.cache_layout == "copies" and torch.cat({ new }, -2) or new
+  return old and torch.cat({ old, new }, -2) or new
 end
 
 --- Adds a layer's keys and values, and returns all that it has.
@@ -25,7 +28,7 @@ end
 ---@return Tensor values
 function Cache:update(layer, key, value)
   local old = self[layer] or {}
-  local keys, values = extended(old[1], key), extended(old[2], value)
+  local keys, values = extended(old[1], key, key.dtype), extended(old[2], value, key.dtype)
   torch.touch(key, value)
   -- Older releases build a new cache beside the old one, which lives until the model returns.
   if release.cache_layout ~= "copies" then
@@ -33,6 +36,14 @@ function Cache:update(layer, key, value)
   end
   self[layer] = { keys, values }
   return keys, values
+end
+
+--- For a sliding window. The earlier positions are freed only by the next update.
+---@param layer integer
+---@param count integer
+function Cache:keep_last(layer, count)
+  local keys, values = table.unpack(self[layer])
+  self[layer] = { keys:slice(-2, -count), values:slice(-2, -count) }
 end
 
 --- Call it when the model's caller lets go of the cache that it passed in.

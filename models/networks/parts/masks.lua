@@ -16,8 +16,8 @@ end
 
 -- A lookup of [batch, length] entries, whose two lists of indices are written out in full.
 local function look_up(batch, length, dtype)
-  local rows, columns =
-    torch.empty({ batch, length }, torch.int64), torch.empty({ batch, length }, torch.int64)
+  local rows = length > 1 and torch.empty({ batch, length }, torch.int64)
+  local columns = batch > 1 and torch.empty({ batch, length }, torch.int64)
   local found = torch.empty({ batch, length }, dtype)
   torch.touch(rows, columns)
   return found
@@ -51,8 +51,11 @@ local function allowed_pairs(request, padding, sequences)
   local function causal()
     return positions[1]:view(1, keys):le(request.positions:view(queries, 1))
   end
+  local function recent()
+    return positions[1]:view(1, keys):gt(request.positions:view(queries, 1) - request.window)
+  end
   local function windowed()
-    return all_of({ causal, causal }, queries)
+    return all_of({ recent, causal }, queries)
   end
   local function unpadded()
     return look_up(batch, keys, torch.bool):view(batch, 1, 1, keys)

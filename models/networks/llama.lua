@@ -1,0 +1,222 @@
+-- Llama, as LlamaForCausalLM in transformers. Mistral and Qwen2 are the same network, with biases
+-- in other places and a sliding window on some layers.
+local activation = require("networks.parts.activations")
+local fail = require("fail")
+local losses = require("networks.parts.losses")
+local masks = require("networks.parts.masks")
+local new_cache = require("networks.parts.cache")
+local release = require("release")
+local rotary = require("networks.parts.rotary")
+local sdpa = require("networks.parts.sdpa")
+local sim = require("sim")
+local torch = require("torch")
+
+local nn, F, hold = torch.nn, torch.nn.functional, torch.hold
+
+local RMSNorm = nn.module()
+
+function RMSNorm:init(width)
+  self.weight = nn.Parameter(width)
+end
+
+function RMSNorm:forward(x)
+  local wide = x:float()
+  local variance = hold(wide:pow(2):mean(-1, true))
+  local normed = hold(wide * torch.rsqrt(variance + 1e-6))
+  return self.weight * normed:to(x.dtype)
+end
+
+local MLP = nn.module()
+
+function MLP:init(config)
+  local width, inner = config.hidden_size, config.intermediate_size
+  local options = { bias = config.mlp_bias or false }
+  self.gate_proj = nn.Linear(width, inner, options)
+  self.up_proj = nn.Linear(width, inner, options)
+  self.down_proj = nn.Linear(inner, width, options)
+  self.act_fn = activation(config.hidden_act)
+end
+
+function MLP:forward(x)
+  return self.down_proj(self.act_fn(self.gate_proj(x)) * self.up_proj(x))
+end
+
+local function is_sliding(config, layer)
+  return config.sliding_window and layer > (config.max_window_layers or 0)
+end
+
+local Attention = nn.module()
+
+function Attention:init(config, layer)
+  local width, options = config.hidden_size, { bias = config.attention_bias or false }
+  local query_width = config.num_attention_heads * config.head_dim
+  local key_width = config.num_key_value_heads * config.head_dim
+  self.config, self.layer = config, layer
+  self.q_proj = nn.Linear(width, query_width, options)
+  self.k_proj = nn.Linear(width, key_width, options)
+  self.v_proj = nn.Linear(width, key_width, options)
+  self.o_proj = nn.Linear(query_width, width, { bias = options.bias and not config.plain_o_proj })
+end
+
+local eager = torch.frame(function(query, key, value, mask, options)
+  local groups = query:size(1) // key:size(1)
+  key, value = hold(sdpa.repeat_heads(key, groups)), hold(sdpa.repeat_heads(value, groups))
+  local scores = torch.matmul(query, key:transpose(2, 3)) * 1.0 -- [batch, heads, queries, keys]
+  scores = scores + mask
+  local weights = scores:softmax(-1, torch.float32):to(query.dtype)
+  torch.touch(scores)
+  weights = F.dropout(weights, options.dropout_p)
+  return torch.matmul(weights, value):transpose(1, 2):contiguous(), weights
+end)
+
+function Attention:forward(x, context, cache)
+  local config, batch, length = self.config, x:size()
+  local function heads(projection) -- [batch, heads, length, head width]
+    return projection(x):view(batch, length, -1, config.head_dim):transpose(1, 2)
+  end
+  local query, key, value = heads(self.q_proj), heads(self.k_proj), heads(self.v_proj)
+  query, key = rotary.apply(query, key, context.cos, context.sin)
+  if cache then
+    key, value = cache:update(self.layer, key, value)
+  end
+  if cache and is_sliding(config, self.layer) then
+    cache:keep_last(self.layer, config.sliding_window - 1)
+  end
+  hold({ query, key, value })
+  local attend = config.attention == "eager" and eager or sdpa.attend
+  local output, weights = attend(query, key, value, context.mask, {
+    attention = config.attention,
+    dropout_p = self.training and config.attention_dropout or 0,
+    is_causal = true,
+  })
+  return self.o_proj(output:reshape(batch, length, -1)), weights
+end
+
+local DecoderLayer = nn.module()
+DecoderLayer.is_layer = true
+
+function DecoderLayer:init(config, layer)
+  self.self_attn = Attention(config, layer)
+  self.mlp = MLP(config)
+  self.input_layernorm = RMSNorm(config.hidden_size)
+  self.post_attention_layernorm = RMSNorm(config.hidden_size)
+end
+
+function DecoderLayer:forward(x, context, cache)
+  local attended, weights = self.self_attn(self.input_layernorm(x), context, cache)
+  hold(weights)
+  x = x + attended
+  return x + self.mlp(self.post_attention_layernorm(x))
+end
+
+local Model = nn.module()
+
+function Model:init(config)
+  self.config = config
+  self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
+  self.layers = nn.ModuleList(config.num_hidden_layers, function(layer)
+    return DecoderLayer(config, layer)
+  end)
+  self.norm = RMSNorm(config.hidden_size)
+  self.rotary_emb = rotary.Embedding(config.head_dim)
+end
+
+function Model:mask_for(layer, window, x, positions, padding, cache)
+  return hold(masks.causal({
+    attention = self.config.attention,
+    batch = x:size(0),
+    queries = x:size(1),
+    keys = x:size(1) + (cache and cache:length(layer) or 0),
+    positions = positions,
+    dtype = x.dtype,
+    padding = padding,
+    has_cache = cache ~= nil,
+    window = window,
+  }))
+end
+
+-- What the layers take by keyword. It is a list too, so that a checkpoint keeps it.
+local function context_of(mask, positions, cos, sin)
+  return { positions, cos, sin, mask, mask = mask, cos = cos, sin = sin }
+end
+
+function Model:forward(ids, padding, cache)
+  local config, last = self.config, #self.layers
+  local x, positions = hold(self.embed_tokens(ids)), hold(torch.arange(ids:size(1)))
+  local has_full = config.max_window_layers or not config.sliding_window
+  local full_mask = has_full and self:mask_for(1, nil, x, positions, padding, cache) or nil
+  local sliding_mask = is_sliding(config, last)
+    and self:mask_for(last, config.sliding_window, x, positions, padding, cache)
+  local cos, sin = self.rotary_emb(x, positions)
+  local full = hold(context_of(full_mask, positions, cos, sin))
+  local sliding = context_of(sliding_mask or nil, positions, cos, sin)
+  for index, layer in ipairs(self.layers) do
+    x = layer(x, is_sliding(config, index) and sliding or full, cache)
+  end
+  return self.norm(x)
+end
+
+local function complete(config)
+  local heads = config.num_attention_heads
+  for _, key in ipairs({ "head_dim", "num_key_value_heads", "sliding_window" }) do
+    if config[key] and (math.type(config[key]) ~= "integer" or config[key] < 1) then
+      fail("'%s' must be a whole number from 1 or null, not %s", key, config[key])
+    end
+  end
+  config.num_key_value_heads = config.num_key_value_heads or heads
+  config.head_dim = config.head_dim or config.hidden_size // heads
+  if heads % config.num_key_value_heads ~= 0 then
+    local message = "num_attention_heads of %d isn't a multiple of num_key_value_heads of %d"
+    fail(message, heads, config.num_key_value_heads)
+  elseif config.head_dim == 0 or config.head_dim % 2 ~= 0 then
+    fail("a head is %d wide, but rotary embeddings need an even head_dim", config.head_dim)
+  end
+end
+
+local CausalLM = nn.module()
+CausalLM.task = "causal"
+
+function CausalLM:init(config)
+  complete(config)
+  if not release.has_llama then
+    sim.note(
+      ("transformers %s has no Llama, so a later one's is assumed."):format(release.transformers)
+    )
+  end
+  self.config = config
+  self.model = Model(config)
+  self.lm_head = nn.Linear(config.hidden_size, config.vocab_size, { bias = false })
+  if config.tie_word_embeddings then
+    self.lm_head.weight = self.model.embed_tokens.weight
+  end
+end
+
+---@param batch Batch
+---@return Outputs
+function CausalLM:forward(batch)
+  local cache = hold(batch.cache or self.config.use_cache and new_cache() or nil)
+  local hidden = hold(self.model(batch.input_ids, batch.attention_mask, cache))
+  local logits = hold(self.lm_head(hidden:slice(1, -(batch.logits_to_keep or 0))))
+  local loss = batch.labels and losses.next_token(logits, batch.labels)
+  return { loss = loss, logits = logits, cache = cache }
+end
+
+---@type Architecture
+return {
+  build = CausalLM,
+  attentions = { "sdpa", "eager", "flash" },
+  defaults = {
+    vocab_size = 32000,
+    hidden_size = 4096,
+    intermediate_size = 11008,
+    num_hidden_layers = 32,
+    num_attention_heads = 32,
+    num_key_value_heads = false,
+    head_dim = false,
+    hidden_act = "silu",
+    attention_bias = false,
+    attention_dropout = 0.0,
+    mlp_bias = false,
+    tie_word_embeddings = false,
+  },
+}

@@ -1,0 +1,39 @@
+-- Rotary position embeddings.
+local torch = require("torch")
+
+local nn, hold = torch.nn, torch.hold
+
+local rotary = {}
+
+--- Gives the cosines and sines for some positions, each [1, length, head width].
+---@overload fun(head_width: integer): Module
+rotary.Embedding = nn.module()
+
+function rotary.Embedding:init(head_width)
+  self.inv_freq = nn.Buffer({ head_width // 2 }, torch.float32)
+end
+
+function rotary.Embedding:forward(x, positions)
+  local steps = hold(positions:view(1, 1, -1):float())
+  local angles = torch.autocast(nil, torch.matmul, self.inv_freq:view(1, -1, 1), steps)
+  angles = hold(angles:transpose(1, 2))
+  angles = hold(torch.cat({ angles, angles }, -1))
+  local cos = hold(angles:cos() * 1.0)
+  local sin = hold(angles:sin() * 1.0)
+  return cos:to(x.dtype), sin:to(x.dtype)
+end
+
+local function rotate_half(x)
+  local half = x:size(-1) // 2
+  local first, second = x:slice(-1, 0, half), x:slice(-1, half)
+  return torch.cat({ -second, first }, -1)
+end
+
+--- Queries and keys are [batch, heads, length, head width].
+---@type fun(query: Tensor, key: Tensor, cos: Tensor, sin: Tensor): Tensor, Tensor
+rotary.apply = torch.frame(function(query, key, cos, sin)
+  cos, sin = cos:unsqueeze(1), sin:unsqueeze(1)
+  return query * cos + rotate_half(query) * sin, key * cos + rotate_half(key) * sin
+end)
+
+return rotary
