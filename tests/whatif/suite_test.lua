@@ -1,0 +1,11 @@
+-- Every built-in scenario that states expectations: the reports from real GPUs, and the lessons.
+local t = require("tests.harness")
+
+t.test("the built-in scenarios meet their expectations", function()
+  local ran = t.oomsim("check")
+  t.equal(ran.status, 0, ran.out .. ran.err)
+  local listing <close> = assert(io.popen("cd scenarios && ls reports/*.lua"))
+  for path in listing:lines() do
+    t.contains(ran.out, path:match("^(.*)%.lua$"))
+  end
+end)
