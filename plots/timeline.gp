@@ -1,7 +1,7 @@
 # Memory over time, stacked by category. The data comes from sim/plot/timeline.c.
 # $layers holds reserved, and then the top of each category from the highest down. The highest has
 # a line too, since a peak is often too thin to show as an area.
-set xrange [0:length * 1.012]
+set xrange [0:length]
 set yrange [0:greatest * (has_oom ? 1.1 : 1.05)]
 set xlabel time_name textcolor rgb muted
 set ylabel unit_name textcolor rgb muted

@@ -16,6 +16,7 @@ extern const Command SWEEP_COMMAND;
 extern const Command ADVISE_COMMAND;
 extern const Command COMPARE_COMMAND;
 extern const Command CHECK_COMMAND;
+extern const Command LEARN_COMMAND;
 
 static const Command *const COMMANDS[] = {
     &RUN_COMMAND,     /* run.c */
@@ -26,6 +27,7 @@ static const Command *const COMMANDS[] = {
     &ADVISE_COMMAND,  /* advise.c */
     &COMPARE_COMMAND, /* compare.c */
     &CHECK_COMMAND,   /* check.c */
+    &LEARN_COMMAND,   /* learn.c */
     NULL,
 };
 

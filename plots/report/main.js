@@ -35,7 +35,7 @@ function start() {
   for (const { name, failed, reserved } of run.ranks) {
     selector.add(new Option(`${name}: ${failed ? "OOM" : sizeText(reserved)}`));
   }
-  byId("rank-box").hidden = run.ranks.length === 1 && run.ranks[0].name === "rank 0";
+  byId("rank-box").hidden = run.ranks.length === 1 && !run.ranks[0].name.includes("more");
   showVerdict();
   let shown = showRank(0);
   selector.onchange = () => {

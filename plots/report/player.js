@@ -53,6 +53,7 @@ class Player {
     const phases = phasesOf(film, this.rank.oom);
     const strip = this.drawStrip(film, phases);
     this.scrubber.max = String(film.frames.length - 1);
+    byId("told").style.minHeight = "";
     byId("film-note").textContent = film.note;
     return {
       film,
@@ -99,6 +100,7 @@ class Player {
     for (const end of ["x1", "x2"]) cursor.setAttribute(end, String(strip.x(frame)));
     map.show(frame, hole);
     showStory(film, frame, phases);
+    holdStoryHeight();
     showMapKey(film.frames[frame], categories, { waits, holes: map.holes.length > 0 });
     this.moments.forEach((moment, i) => {
       this.buttons[i].setAttribute("aria-pressed", String(moment.film === film && moment.frame === frame));

@@ -36,6 +36,12 @@ function showStory(film, index, phases) {
   byId("remarks").replaceChildren(...frame.remarks.map((remark) => make("li", "", remarkText(remark))));
 }
 
+/** Keeps the story's box at its greatest height so far, so that what lies below holds still. */
+function holdStoryHeight() {
+  const told = byId("told");
+  told.style.minHeight = `${told.offsetHeight}px`;
+}
+
 /**
  * @param {string} label
  * @param {number} bytes

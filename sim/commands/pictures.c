@@ -137,7 +137,7 @@ static PlotKind kind_of_plot(const Pictures *pictures, const Result *result) {
 }
 
 /* A snapshot without history has a state to show, but no time. */
-static Figure plot_footage(PlotKind kind, const Footage *footage, const char *name) {
+static PlotFigure plot_footage(PlotKind kind, const Footage *footage, const char *name) {
   bool timeless = footage->timeline.latest.position == 0;
   return (kind == PLOT_MAP || (!kind && timeless) ? plot_map : plot_timeline)(footage, name);
 }
@@ -145,9 +145,9 @@ static Figure plot_footage(PlotKind kind, const Footage *footage, const char *na
 static bool write_plot(const Pictures *pictures, const Job *job, const Result *result,
                        const Footage *footage, Error *error) {
   PlotKind kind = kind_of_plot(pictures, result);
-  Figure figure = kind == PLOT_PEAKS
-                      ? plot_peaks(result, rank_shown(pictures, result), job->source->name)
-                      : plot_footage(kind, footage, job->source->name);
+  PlotFigure figure = kind == PLOT_PEAKS
+                          ? plot_peaks(result, rank_shown(pictures, result), job->source->name)
+                          : plot_footage(kind, footage, job->source->name);
   return gnuplot_draw(&figure, pictures->plot, error);
 }
 

@@ -4,6 +4,8 @@
 #include "base/output.h"
 #include "commands/like.h"
 #include "commands/what_if.h"
+#include "plot/gnuplot.h"
+#include "plot/sweep.h"
 #include "whatif/sweep_views.h"
 
 static const Flag SWEEP_FLAGS[] = {
@@ -13,6 +15,8 @@ static const Flag SWEEP_FLAGS[] = {
     {"seeds", "N", "run each point with this many seeds, and give the risk"},
     {"csv", NULL, "print CSV, with a row for each run"},
     {"out", "FILE", "write to a file; a name that ends in .csv or .json sets the format"},
+    {"plot", "FILE",
+     "draw it with gnuplot, as .svg or .png: a curve over one axis of numbers, or else a grid"},
     {0},
 };
 
@@ -41,11 +45,20 @@ static void add_view(Text *text, const Sweep *sweep, const Arguments *arguments,
     sweep_add_table(text, sweep);
 }
 
+static bool run_and_plot(const Job *job, Sweep *sweep, Error *error) {
+  const char *path = arguments_value(job->arguments, "plot");
+  if (path && !(gnuplot_check_path(path, error) && plot_check_sweep(sweep, error))) return false;
+  if (!sweep_run(sweep, job->source, &job->settings, error)) return false;
+  if (!path) return true;
+  PlotFigure figure = plot_sweep(sweep, job->source->name);
+  return gnuplot_draw(&figure, path, error);
+}
+
 /* The file is opened first, so that a bad path doesn't waste a long sweep. */
 static bool run_and_write(const Job *job, Sweep *sweep, const char *path, Error *error) {
   Output output = {0};
   if (path && !output_open(&output, path, error)) return false;
-  if (!sweep_run(sweep, job->source, &job->settings, error)) {
+  if (!run_and_plot(job, sweep, error)) {
     output_discard(&output);
     return false;
   }

@@ -12,14 +12,15 @@ void canvas_outline(Canvas *canvas, Box box, int colour) {
 }
 
 void canvas_label(Canvas *canvas, double x, double middle, LabelStyle style, const char *text) {
-  static const char *const STYLES[] = {"plain", "heading", "right", "centre", "small", "pin"};
+  static const char *const STYLES[] = {"plain", "heading", "right",        "centre",
+                                       "small", "pin",     "right heading"};
   list_add_number(&canvas->lefts, x);
   list_add_number(&canvas->middles, middle);
   list_add_string(&canvas->styles, STYLES[style]);
   list_add_string(&canvas->texts, text);
 }
 
-void canvas_finish(Canvas *canvas, Figure *figure, double bottom) {
+void canvas_finish(Canvas *canvas, PlotFigure *figure, double bottom) {
   /* gnuplot refuses a plot without a point. */
   Box speck = {0, 0, 1, 1};
   canvas_fill(canvas, speck, 0xffffff);

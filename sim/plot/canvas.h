@@ -16,7 +16,8 @@ typedef enum {
   STYLE_RIGHT,
   STYLE_CENTRE,
   STYLE_SMALL,
-  STYLE_PIN
+  STYLE_PIN,
+  STYLE_RIGHT_HEADING
 } LabelStyle;
 
 /* Starts as {0}. Outlines lie over fills. */
@@ -29,6 +30,6 @@ void canvas_fill(Canvas *canvas, Box box, int colour);
 void canvas_outline(Canvas *canvas, Box box, int colour);
 void canvas_label(Canvas *canvas, double x, double middle, LabelStyle style, const char *text);
 /* Moves the drawing, which ends at `bottom`, into the figure. */
-void canvas_finish(Canvas *canvas, Figure *figure, double bottom);
+void canvas_finish(Canvas *canvas, PlotFigure *figure, double bottom);
 
 #endif

@@ -32,11 +32,11 @@ void figure_quote(Text *data, const char *string) {
   text_free(&clean);
 }
 
-void figure_number(Figure *figure, const char *name, double value) {
+void figure_number(PlotFigure *figure, const char *name, double value) {
   text_printf(&figure->data, "%s = %.15g\n", name, value);
 }
 
-void figure_string(Figure *figure, const char *name, const char *value) {
+void figure_string(PlotFigure *figure, const char *name, const char *value) {
   text_printf(&figure->data, "%s = ", name);
   figure_quote(&figure->data, value);
   text_add(&figure->data, "\n");
@@ -52,19 +52,19 @@ void list_add_string(List *list, const char *value) {
 }
 
 /* gnuplot has no empty arrays. */
-void figure_list(Figure *figure, const char *name, List *list) {
+void figure_list(PlotFigure *figure, const char *name, List *list) {
   text_printf(&figure->data, "%s_count = %d\narray %s[%d] = [%s]\n", name, list->count, name,
               GREATER(list->count, 1), list->count ? list->items.data : "0");
   text_free(&list->items);
   list->count = 0;
 }
 
-void figure_block(Figure *figure, const char *name, Text *rows) {
+void figure_block(PlotFigure *figure, const char *name, Text *rows) {
   text_printf(&figure->data, "$%s << END\n%sEND\n", name, text_string(rows));
   text_free(rows);
 }
 
-void figure_key(Figure *figure, Sign sign, int colour, const char *label, int64_t size) {
+void figure_key(PlotFigure *figure, Sign sign, int colour, const char *label, int64_t size) {
   static const char *const SIGNS[] = {"heading", "box", "line", "dashes", "peak", "cross"};
   list_add_string(&figure->signs, SIGNS[sign]);
   list_add_number(&figure->colours, colour);
@@ -72,28 +72,30 @@ void figure_key(Figure *figure, Sign sign, int colour, const char *label, int64_
   list_add_string(&figure->values, size < 0 ? "" : size ? size_text(size).text : "0");
 }
 
-double figure_unit(Figure *figure, int64_t greatest) {
+double figure_unit(PlotFigure *figure, int64_t greatest) {
   figure_string(figure, "unit_name", greatest >= 2 * GIB ? "GiB" : "MiB");
   return (double)(greatest >= 2 * GIB ? GIB : MIB);
 }
 
-static void add_line_of_text(Figure *figure, const char *name, const Text *text, size_t columns) {
+static void add_line_of_text(PlotFigure *figure, const char *name, const Text *text,
+                             size_t columns) {
   Text line = {0};
   label_add(&line, text_string(text), columns);
   figure_string(figure, name, text_string(&line));
   text_free(&line);
 }
 
-static void add_colours(Figure *figure) {
+static void add_colours(PlotFigure *figure) {
   figure_number(figure, "ink", COLOUR_INK);
   figure_number(figure, "edge", COLOUR_EDGE);
   figure_number(figure, "cached_colour", COLOUR_CACHED);
   figure_number(figure, "outside_colour", COLOUR_OUTSIDE);
   figure_number(figure, "allocated_colour", COLOUR_ALLOCATED);
+  figure_number(figure, "accent_colour", COLOUR_ACCENT);
   figure_number(figure, "oom_colour", COLOUR_OOM);
 }
 
-void figure_finish(Figure *figure, const char *format) {
+void figure_finish(PlotFigure *figure, const char *format) {
   int key_height = FIGURE_HEADER + (figure->signs.count + 1) * KEY_LINE + FIGURE_FOOTER;
   figure_string(figure, "file_format", format);
   figure_number(figure, "width", FIGURE_WIDTH);
@@ -113,7 +115,7 @@ void figure_finish(Figure *figure, const char *format) {
   figure_list(figure, "key_value", &figure->values);
 }
 
-void figure_free(Figure *figure) {
+void figure_free(PlotFigure *figure) {
   Text *texts[] = {&figure->title,        &figure->caption,     &figure->footnote,
                    &figure->data,         &figure->signs.items, &figure->colours.items,
                    &figure->labels.items, &figure->values.items};

@@ -30,26 +30,26 @@ typedef struct {
   Text title, caption, footnote;
   Text data;
   List signs, colours, labels, values; /* of the key */
-} Figure;
+} PlotFigure;
 
 /* Adds a gnuplot string that shows the text as it is, whatever it holds. */
 void figure_quote(Text *data, const char *string);
-void figure_number(Figure *figure, const char *name, double value);
-void figure_string(Figure *figure, const char *name, const char *value);
+void figure_number(PlotFigure *figure, const char *name, double value);
+void figure_string(PlotFigure *figure, const char *name, const char *value);
 /* Sets `name` and `name_count`, and releases the list. */
-void figure_list(Figure *figure, const char *name, List *list);
+void figure_list(PlotFigure *figure, const char *name, List *list);
 void list_add_number(List *list, double value);
 void list_add_string(List *list, const char *value);
 /* Sets $name, and releases the rows. */
-void figure_block(Figure *figure, const char *name, Text *rows);
+void figure_block(PlotFigure *figure, const char *name, Text *rows);
 
 /* Adds a line to the key. A negative size is left out. */
-void figure_key(Figure *figure, Sign sign, int colour, const char *label, int64_t size);
+void figure_key(PlotFigure *figure, Sign sign, int colour, const char *label, int64_t size);
 /* Sets `unit_name` for sizes up to this one, and returns the unit's bytes. */
-double figure_unit(Figure *figure, int64_t greatest);
+double figure_unit(PlotFigure *figure, int64_t greatest);
 
 /* Adds the frame's own variables to the data. */
-void figure_finish(Figure *figure, const char *format);
-void figure_free(Figure *figure);
+void figure_finish(PlotFigure *figure, const char *format);
+void figure_free(PlotFigure *figure);
 
 #endif

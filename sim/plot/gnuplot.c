@@ -114,7 +114,7 @@ static bool draw_into(const Text *data, const Text *script, const char *path, Er
   return FAIL_WITHIN(error, "%s: ", path);
 }
 
-bool gnuplot_draw(Figure *figure, const char *path, Error *error) {
+bool gnuplot_draw(PlotFigure *figure, const char *path, Error *error) {
   Text script = {0};
   text_printf(&script, "%s\n%s", embedded_find("plots/frame.gp")->data,
               embedded_find(figure->script)->data);

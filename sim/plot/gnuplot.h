@@ -9,6 +9,6 @@
 bool gnuplot_check_path(const char *path, Error *error);
 /* Also releases the figure. Without gnuplot it writes the data and the script beside the path, and
  * says on standard error how to draw them. */
-bool gnuplot_draw(Figure *figure, const char *path, Error *error);
+bool gnuplot_draw(PlotFigure *figure, const char *path, Error *error);
 
 #endif

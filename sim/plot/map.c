@@ -193,7 +193,7 @@ static void add_pool(Painter *painter, bool small) {
   free(shelves.used.items);
 }
 
-static void add_key(Figure *figure, const Footage *footage) {
+static void add_key(PlotFigure *figure, const Footage *footage) {
   const Sample *sample = &footage->still_sample;
   figure_key(figure, SIGN_HEADING, 0, "Reserved", sample->reserved);
   figure_key(figure, SIGN_BOX, COLOUR_FREE, "free",
@@ -211,9 +211,9 @@ static void add_key(Figure *figure, const Footage *footage) {
                  sample->by_category[category]);
 }
 
-Figure plot_map(const Footage *footage, const char *name) {
+PlotFigure plot_map(const Footage *footage, const char *name) {
   const Result *result = footage->focus.result;
-  Figure figure = plot_begin("plots/canvas.gp", result, name, footage->focus.rank);
+  PlotFigure figure = plot_begin("plots/canvas.gp", result, name, footage->focus.rank);
   text_add(&figure.caption, ". Segments ");
   footage_add_moment(&figure.caption, footage);
   text_add(&figure.caption, ".");

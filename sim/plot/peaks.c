@@ -51,8 +51,8 @@ static void add_others(Panels *panels, const Result *result, const Ranks *ranks)
   free(others.spans.items);
 }
 
-Figure plot_peaks(const Result *result, int rank, const char *name) {
-  Figure figure = plot_begin("plots/peaks.gp", result, name, -1);
+PlotFigure plot_peaks(const Result *result, int rank, const char *name) {
+  PlotFigure figure = plot_begin("plots/peaks.gp", result, name, -1);
   Ranks ranks =
       peaks_choose_ranks(result, rank, MOST_PANELS - (result->distinct.count > MOST_PANELS));
   text_add(&figure.caption, ". The peaks of each step.");

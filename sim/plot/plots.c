@@ -5,14 +5,14 @@
 #include "views/verdict.h"
 #include "watch/peaks.h"
 
-Figure plot_begin(const char *script, const Result *result, const char *name, int rank) {
-  Figure figure = {.script = script, .height = FIGURE_HEIGHT};
+PlotFigure plot_begin(const char *script, const Result *result, const char *name, int rank) {
+  PlotFigure figure = {.script = script, .height = FIGURE_HEIGHT};
   verdict_add_headline(&figure.title, result);
   focus_add_caption(&figure.caption, result, name, rank);
   return figure;
 }
 
-double plot_device(Figure *figure, const Result *result, int64_t highest) {
+double plot_device(PlotFigure *figure, const Result *result, int64_t highest) {
   int64_t capacity = result->config.capacity, usable = config_usable(&result->config);
   bool in_view = ceiling_is_in_view(result, highest);
   int64_t top = in_view ? GREATER(highest, capacity) : GREATER(highest, MIB);

@@ -6,19 +6,19 @@
 #include "watch/footage.h"
 
 /* Memory by category from event to event. */
-Figure plot_timeline(const Footage *footage, const char *name);
+PlotFigure plot_timeline(const Footage *footage, const char *name);
 /* The peaks of each step, this rank's first. The result must have its history. */
-Figure plot_peaks(const Result *result, int rank, const char *name);
+PlotFigure plot_peaks(const Result *result, int rank, const char *name);
 /* Segments and blocks at the OOM, or else at the peak. */
-Figure plot_map(const Footage *footage, const char *name);
+PlotFigure plot_map(const Footage *footage, const char *name);
 
 /* What the three share. */
 
 /* A figure with the verdict for a title and the job for a caption, which the caller goes on with.
  */
-Figure plot_begin(const char *script, const Result *result, const char *name, int rank);
+PlotFigure plot_begin(const char *script, const Result *result, const char *name, int rank);
 /* Sets the vertical axis and the device's lines, adds those to the key, and returns the unit.
  * `highest` is the most that has to be in view. */
-double plot_device(Figure *figure, const Result *result, int64_t highest);
+double plot_device(PlotFigure *figure, const Result *result, int64_t highest);
 
 #endif

@@ -4,10 +4,12 @@
 
 #include "base/size.h"
 #include "plot/plots.h"
+#include "plot/ticks.h"
+#include "views/label.h"
 #include "views/palette.h"
 
-/* Of the plot's width: the room that one digit of a step's number takes. */
-#define DIGIT_SHARE 0.011
+/* The axis runs on a little, to hold the mark of an OOM. */
+#define AXIS_STRETCH 1.015
 
 /* The top of a category's layer, or with CATEGORY_COUNT the reserved bytes. */
 static int64_t level(const Sample *sample, Category category) {
@@ -42,7 +44,7 @@ static bool ever_holds(const Samples *points, Category category) {
 }
 
 /* From the top down, as they are painted and as the key lists them. */
-static void add_layers(Figure *figure, const Timeline *timeline, double unit) {
+static void add_layers(PlotFigure *figure, const Timeline *timeline, double unit) {
   Samples points = timeline_points(timeline);
   bool stairs = !timeline_is_thinned(timeline);
   Text rows = {0};
@@ -61,57 +63,35 @@ static void add_layers(Figure *figure, const Timeline *timeline, double unit) {
   free(points.items);
 }
 
-static int64_t round_stride(double least) {
-  for (int64_t power = 1;; power *= 10)
-    for (int64_t factor = 1; factor <= 5; factor = factor == 2 ? 5 : factor + 1)
-      if ((double)(power * factor) >= least) return power * factor;
-}
-
-typedef struct {
-  List places, labels;
-  double free_from;
-} Ticks;
-
-static double half_label(int64_t number, double length) {
-  return (snprintf(NULL, 0, "%" PRId64, number) + 1) * DIGIT_SHARE * length / 2;
-}
-
-/* A label that would touch the one before it is left out. */
-static void add_tick(Ticks *ticks, double place, int64_t number, double length) {
-  char label[24];
-  double half = half_label(number, length);
-  if (ticks->places.count && place < ticks->free_from + half) return;
-  snprintf(label, sizeof label, "%" PRId64, number);
-  ticks->free_from = place + half;
-  list_add_number(&ticks->places, place);
-  list_add_string(&ticks->labels, label);
-}
-
 static void add_event_ticks(Ticks *ticks, const Timeline *timeline, int64_t length) {
   int64_t first = timeline->latest.event - timeline->latest.position;
-  int64_t stride = round_stride((double)length / 10);
-  for (int64_t event = first / stride * stride + stride; event < first + length; event += stride)
-    add_tick(ticks, (double)(event - first) + 0.5, event, (double)length);
+  int64_t stride = label_stride((double)length / 10);
+  for (int64_t event = first / stride * stride + stride; event < first + length; event += stride) {
+    char label[24];
+    snprintf(label, sizeof label, "%" PRId64, event);
+    ticks_add(ticks, (double)(event - first) + 0.5, label);
+  }
 }
 
 static void add_step_ticks(Ticks *ticks, const Timeline *timeline, int64_t length) {
   for (size_t i = 0; i < timeline->steps.count; i++) {
     const StepStart *start = &timeline->steps.items[i];
-    int64_t end = i + 1 < timeline->steps.count ? start[1].position : length;
-    if (timeline->step_doublings) end = start->position;
+    bool last = i + 1 == timeline->steps.count;
+    int64_t end = timeline->step_doublings ? start->position : last ? length : start[1].position;
     double place = (double)(start->position + end) / 2;
-    /* The last step is often cut short by an OOM, and its label may stand out to the right. */
-    if (i + 1 == timeline->steps.count && !timeline->step_doublings)
-      place = GREATER(place, LESSER(ticks->free_from + half_label(start->step, (double)length),
-                                    (double)length * 1.012));
-    add_tick(ticks, place, start->step, (double)length);
+    char label[24];
+    snprintf(label, sizeof label, "%" PRId64, start->step);
+    /* An OOM cuts the last step short, so its label may stand out a little to the right. */
+    if (last && ticks_next_place(ticks, label) <= ticks->length)
+      place = GREATER(place, ticks_next_place(ticks, label));
+    ticks_add(ticks, place, label);
   }
 }
 
-static void add_time_axis(Figure *figure, const Timeline *timeline) {
+static void add_time_axis(PlotFigure *figure, const Timeline *timeline) {
   int64_t length = timeline->latest.position + 1;
   bool by_step = timeline->steps.count > 1;
-  Ticks ticks = {0};
+  Ticks ticks = {.length = (double)length * AXIS_STRETCH};
   List borders = {0}, breaks = {0};
   (by_step ? add_step_ticks : add_event_ticks)(&ticks, timeline, length);
   for (size_t i = 1; i < timeline->steps.count; i++) {
@@ -119,10 +99,9 @@ static void add_time_axis(Figure *figure, const Timeline *timeline) {
     if (start->follows_gap || timeline->steps.count <= MOST_STEPS_SHOWN)
       list_add_number(start->follows_gap ? &breaks : &borders, (double)start->position);
   }
-  figure_number(figure, "length", (double)length);
+  figure_number(figure, "length", ticks.length);
   figure_string(figure, "time_name", by_step ? "step (as wide as its number of events)" : "event");
-  figure_list(figure, "tick_at", &ticks.places);
-  figure_list(figure, "tick_label", &ticks.labels);
+  ticks_finish(&ticks, figure);
   figure_list(figure, "border_at", &borders);
   figure_list(figure, "break_at", &breaks);
 }
@@ -134,7 +113,7 @@ static int64_t top_of_request(const Footage *footage) {
   return failure ? LESSER(failure->reserved + failure->tried, capacity + capacity / 4) : 0;
 }
 
-static void add_oom(Figure *figure, const Footage *footage, double unit) {
+static void add_oom(PlotFigure *figure, const Footage *footage, double unit) {
   const Failure *failure = footage->focus.failure;
   figure_number(figure, "has_oom", failure != NULL);
   if (!failure) return;
@@ -148,10 +127,10 @@ static void add_oom(Figure *figure, const Footage *footage, double unit) {
   text_free(&label);
 }
 
-Figure plot_timeline(const Footage *footage, const char *name) {
+PlotFigure plot_timeline(const Footage *footage, const char *name) {
   const Result *result = footage->focus.result;
   const Timeline *timeline = &footage->timeline;
-  Figure figure = plot_begin("plots/timeline.gp", result, name, footage->focus.rank);
+  PlotFigure figure = plot_begin("plots/timeline.gp", result, name, footage->focus.rank);
   text_add(&figure.caption, ". Memory by category.");
   timeline_add_thinning(&figure.footnote, timeline);
   double unit =

@@ -8,6 +8,7 @@
 #include "views/palette.h"
 #include "watch/peaks.h"
 
+enum { MOST_ROUND_STEPS = 7 };
 enum { ROWS = 10, AXIS_COLUMNS = 13, COLUMNS = TERMINAL_WIDTH - AXIS_COLUMNS - 1 };
 
 /* Each column has the highest moment of its share of time. */
@@ -92,6 +93,20 @@ static void add_top(Pen *pen, const Chart *chart) {
   text_add(pen->text, "\n");
 }
 
+/* Round numbers, where a column holds many steps. */
+static void add_round_steps(Pen *pen, int64_t steps) {
+  int64_t stride = label_stride((double)steps / MOST_ROUND_STEPS);
+  size_t origin = pen->text->size + AXIS_COLUMNS;
+  text_printf(pen->text, "%*s 1", AXIS_COLUMNS - 1, "step");
+  for (int64_t step = stride; step <= steps; step += stride) {
+    int digits = snprintf(NULL, 0, "%" PRId64, step), column = column_of(step - 1, steps);
+    int padding = column - (int)(pen->text->size - origin);
+    if (padding > 0 && column + digits <= COLUMNS + 1)
+      text_printf(pen->text, "%*s%" PRId64, padding, "", step);
+  }
+  text_add(pen->text, "\n");
+}
+
 /* A step's number stands where the step begins, if there is room. */
 static void add_steps(Pen *pen, const Chart *chart) {
   text_printf(pen->text, "%*s ", AXIS_COLUMNS - 1, "step");
@@ -143,10 +158,14 @@ void chart_write(Pen *pen, const Footage *footage) {
   chart.at_ceiling = ceiling_is_in_view(focus->result, chart.top);
   if (chart.at_ceiling) chart.top = GREATER(chart.top, config_usable(&focus->result->config));
   text_add(pen->text, "Memory over time");
-  if (focus->result->distinct.count > 1) text_printf(pen->text, " on rank %d", focus->rank);
+  if (focus->result->distinct.count > 1)
+    text_printf(pen->text, " on %s", result_rank_name(focus->result, focus->rank).text);
   text_add(pen->text, "; a column shows the peak of its time:\n");
   add_top(pen, &chart);
   for (int row = ROWS; row > 0; row--) add_row(pen, &chart, row);
-  add_steps(pen, &chart);
+  if (chart.by_category)
+    add_steps(pen, &chart);
+  else
+    add_round_steps(pen, focus->steps.last);
   add_key(pen->text, &chart);
 }

@@ -86,7 +86,8 @@ static void tell(Narrator *narrator, const Lane *lane) {
     fprintf(narrator->stream, "Step %" PRId64 "\n\n", lane->step);
   narrator->step = lane->step;
   add_words(&words, frame, lane);
-  if (frame->action <= ACTION_FREE || frame->action == ACTION_EMPTY_CACHE)
+  if (frame->action <= ACTION_FREE || frame->action == ACTION_EMPTY_CACHE ||
+      (frame->action == ACTION_DRIVER && frame->remarks.count))
     add_map(&(Pen){&map, narrator->coloured, NO_INK}, frame, lane);
   print_side_by_side(narrator->stream, words.data, map.data);
   text_free(&words);

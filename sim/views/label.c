@@ -15,6 +15,12 @@ SizeText label_size(int64_t bytes) {
   return exact;
 }
 
+int64_t label_stride(double least) {
+  for (int64_t power = 1;; power *= 10)
+    for (int64_t factor = 1; factor <= 5; factor = factor == 2 ? 5 : factor + 1)
+      if ((double)(power * factor) >= least) return power * factor;
+}
+
 typedef struct {
   size_t length, columns;
   bool printable;

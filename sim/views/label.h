@@ -9,6 +9,8 @@
 /* As size_text, without the zeros of an exact size: "20 MiB", "1.5 KiB", but "1.00 MiB" for a byte
  * more than 1 MiB. */
 SizeText label_size(int64_t bytes);
+/* A round distance between the labels of an axis: 1, 2, 5, 10 and so on, and no less than this. */
+int64_t label_stride(double least);
 
 /* Adds well-formed UTF-8 without control characters, cut short with "..." if it would take more
  * columns than these. */

@@ -52,7 +52,7 @@ void focus_add_caption(Text *text, const Result *result, const char *name, int r
   int release = result->config.release_number;
   label_add(text, name, NAME_COLUMNS);
   if (rank >= 0 && result->rank_count > 1)
-    text_printf(text, ", rank %d of %d", rank, result->rank_count);
+    text_printf(text, ", %s of %d", result_rank_name(result, rank).text, result->rank_count);
   text_add(text, gpu ? ", " : "");
   label_add(text, gpu ? gpu : "", NAME_COLUMNS);
   text_printf(text, ", PyTorch %d.%d", release / 100, release % 100);

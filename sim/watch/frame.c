@@ -14,6 +14,7 @@ static const char *const SENTENCES[ACTION_COUNT] = {
     [ACTION_SYNC] = "Stream {stream} finishes its work",
     [ACTION_EMPTY_CACHE] = "empty_cache()",
     [ACTION_END_PHASE] = "End of {phase}",
+    [ACTION_DRIVER] = "The snapshot says what the driver did here",
     [ACTION_NOTHING] = "Nothing: the event names a tensor that isn't there",
 };
 
@@ -35,6 +36,7 @@ static Action action_of(const Event *event, BlockId block) {
   case EVENT_SYNC: return ACTION_SYNC;
   case EVENT_EMPTY_CACHE: return ACTION_EMPTY_CACHE;
   case EVENT_MARK: return ACTION_END_PHASE;
+  case EVENT_DRIVER: return ACTION_DRIVER;
   default: return ACTION_NOTHING;
   }
 }

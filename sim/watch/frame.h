@@ -12,6 +12,7 @@ typedef enum {
   ACTION_SYNC,
   ACTION_EMPTY_CACHE,
   ACTION_END_PHASE,
+  ACTION_DRIVER,
   ACTION_NOTHING, /* it names a storage that isn't there */
   ACTION_COUNT
 } Action;

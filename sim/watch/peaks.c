@@ -56,7 +56,7 @@ void peaks_add_rank_name(Text *text, const Result *result, int rank) {
   int alike = -1;
   for (int other = 0; other < result->rank_count; other++)
     alike += result_rank(result, other) == result_rank(result, rank);
-  text_printf(text, "rank %d", rank);
+  text_add(text, result_rank_name(result, rank).text);
   if (alike) text_printf(text, " and %d more like it", alike);
 }
 

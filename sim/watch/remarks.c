@@ -29,13 +29,14 @@ static const char *const SENTENCES[REMARK_COUNT] = {
         "Not split, because of max_split_size_mb: the other {1} counts as allocated.",
     [REMARK_DEVICE_FULL] = "A new segment of {1} is refused: the device has {2} left.",
     [REMARK_NO_PAGES] = "More pages are refused: the device has {2} left.",
+    [REMARK_RECORDED_REFUSAL] = "The device refuses more, as it did in the snapshot.",
     [REMARK_RETRY] = "Release and retry: the cache is emptied.",
     [REMARK_NOTHING_TO_RELEASE] = "Nothing goes back, as no segment or page is wholly free.",
-    [REMARK_RELEASE] = "Wholly free segments go back to the device: {#2}, with {1}.",
+    [REMARK_RELEASE] = "Wholly free segments go back to the device: {1} in all.",
     [REMARK_RELEASE_OVERSIZE] =
-        "Free segments over max_split_size_mb go back to the device first: {#2}, with {1}.",
+        "Free segments over max_split_size_mb go back to the device first: {1} in all.",
     [REMARK_RELEASE_GARBAGE] = "Over garbage_collection_threshold, the longest unused segments go "
-                               "back to the device: {#2}, with {1}.",
+                               "back to the device: {1} in all.",
     [REMARK_UNMAP] = "Wholly free pages go back to the device: {1}.",
     [REMARK_FAILED] = "Out of memory, with {1} reserved but unallocated.",
     [REMARK_BACK_IN_POOL] = "Back to its pool, not to the device.",
@@ -69,22 +70,23 @@ static void say(Remarks *remarks, RemarkKind kind, int64_t first, int64_t second
     remarks->items[remarks->count++] = (Remark){kind, {first, second}};
 }
 
-/* One sentence serves for a run of alike decisions: it gives their bytes and how many they are. */
+/* One sentence serves for a run of alike decisions: it gives their bytes. */
 static void tally(Remarks *remarks, RemarkKind kind, int64_t bytes) {
   if (!remarks->count || remarks->items[remarks->count - 1].kind != kind) say(remarks, kind, 0, 0);
-  Remark *last = &remarks->items[remarks->count - 1];
-  last->figures[0] += bytes;
-  last->figures[1]++;
+  remarks->items[remarks->count - 1].figures[0] += bytes;
 }
 
 void remarks_begin(Remarks *remarks, const Lane *lane, const Event *event) {
-  bool empties = event->kind == EVENT_EMPTY_CACHE;
+  /* A recorded driver that is obeyed makes each release in an event of its own. */
+  bool empties = event->kind == EVENT_EMPTY_CACHE && !allocator_obeys_driver(lane->allocator);
   remarks->count = 0;
   remarks->config = *allocator_config(lane->allocator);
   remarks->stats = lane->stats;
   remarks->event = event->kind;
   remarks->rounded = 0;
-  remarks->release = empties ? REMARK_RELEASE : REMARK_RELEASE_GARBAGE;
+  remarks->recorded_driver = allocator_obeys_driver(lane->allocator);
+  remarks->release =
+      empties || event->kind == EVENT_DRIVER ? REMARK_RELEASE : REMARK_RELEASE_GARBAGE;
   remarks->awaits_release = empties;
 }
 
@@ -110,8 +112,8 @@ static void end_release(Remarks *remarks) {
 static void hear_refusal(Remarks *remarks, const Decision *decision) {
   int64_t left = GREATER(config_usable(&remarks->config) - remarks->stats->reserved, 0);
   end_release(remarks);
-  say(remarks, remarks->config.expandable_segments ? REMARK_NO_PAGES : REMARK_DEVICE_FULL,
-      decision->size, left);
+  RemarkKind kind = remarks->config.expandable_segments ? REMARK_NO_PAGES : REMARK_DEVICE_FULL;
+  say(remarks, remarks->recorded_driver ? REMARK_RECORDED_REFUSAL : kind, decision->size, left);
   remarks->release = REMARK_RELEASE_OVERSIZE;
 }
 

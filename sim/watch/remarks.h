@@ -23,6 +23,7 @@ typedef enum {
   REMARK_OVERSIZE_KEPT,
   REMARK_DEVICE_FULL,
   REMARK_NO_PAGES,
+  REMARK_RECORDED_REFUSAL,
   REMARK_RETRY,
   REMARK_NOTHING_TO_RELEASE,
   REMARK_RELEASE,
@@ -55,7 +56,7 @@ typedef struct {
   EventKind event;
   int64_t rounded;
   RemarkKind release; /* why a segment would be released now */
-  bool awaits_release;
+  bool awaits_release, recorded_driver;
 } Remarks;
 
 /* These follow an Observer's before, decision and after. */
