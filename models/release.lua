@@ -41,7 +41,7 @@ local BEHAVIOURS = {
   -- Optimizers
   has_foreach = { false, false, true },
   optimizers_make_state_first = { false, true, true },
-  has_zero_redundancy = { false, true, true },
+  zero_sorts_parameters = { false, true, true }, -- the first column stands for 1.8, which added it
   zero_grad_sets_none = { false, false, true },
   loss_scale_is_scalar = { false, false, true },
 

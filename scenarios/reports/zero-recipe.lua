@@ -44,7 +44,7 @@ return {
     "It prints max_memory_allocated() // 1e6 on rank 0: 335 built, 656 wrapped, 992 before the "
       .. "step, and 1697 after it, or 1361 with ZeroRedundancyOptimizer.",
   },
-  assumptions = { "Assumes PyTorch 1.10 and a V100; the recipe names neither." },
+  assumptions = { "Assumes a V100, and PyTorch 1.8, which the recipe came with. Later releases sort the " .. "parameters by size (pytorch#59586), and with --zero then need one more temporary of 16 MiB." },
   options = {
     { "zero", "use ZeroRedundancyOptimizer", default = false },
     {
@@ -54,7 +54,7 @@ return {
       default = "step",
     },
   },
-  defaults = { torch = "1.10", gpu = "v100-16" },
+  defaults = { torch = "1.8", gpu = "v100-16" },
   ranks = 2,
   run = run,
   expectations = {

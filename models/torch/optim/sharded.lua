@@ -81,16 +81,16 @@ function Sharded:zero_grad(set_to_none)
   end
 end
 
---- PyTorch's, which deals each group out from its largest parameter down.
+--- PyTorch's, which deals each group out from its largest parameter down, but in 1.8 as OSS does.
 ---@param parameters Tensor[]|Tensor[][]
 ---@param class table an optimizer, such as torch.optim.Adam
 ---@param options? table that optimizer's
 ---@return ShardedOptimizer
 function sharded.ZeroRedundancyOptimizer(parameters, class, options)
-  if not release.has_zero_redundancy then
-    sim.note("Assumes the ZeroRedundancyOptimizer of PyTorch 1.10, since 1.7 has none.")
+  if not release.zero_sorts_parameters then
+    sim.note("Assumes the ZeroRedundancyOptimizer of PyTorch 1.8, since 1.7 has none.")
   end
-  return new(parameters, class, options, largest_first)
+  return new(parameters, class, options, release.zero_sorts_parameters and largest_first or nil)
 end
 
 --- fairscale's, which deals the parameters out in their own order.
