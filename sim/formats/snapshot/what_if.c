@@ -1,6 +1,5 @@
 /* Says what a replay with other settings shows, and what it can't. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/size.h"
 #include "formats/snapshot.h"
@@ -49,24 +48,23 @@ static void add_capacity(Text *note, const Original *original, const Result *res
   }
 }
 
-static void flush(Text *note, const Result *result, int *place) {
+static void put_first(Text *note, const Result *result) {
   cJSON *notes = cJSON_GetObjectItemCaseSensitive(result->about, "notes");
   if (note->size && cJSON_IsArray(notes))
-    cJSON_InsertItemInArray(notes, (*place)++, cJSON_CreateString(note->data));
+    cJSON_InsertItemInArray(notes, 0, cJSON_CreateString(note->data));
   text_free(note);
 }
 
 void snapshot_add_notes(const Recording *recording, const Result *result) {
   const Original *original = recording->original;
   Text note = {0};
-  int place = 0;
+  add_capacity(&note, original, result);
+  put_first(&note, result);
+  add_start(&note, original, &result->config);
+  put_first(&note, result);
   if (original_is_obeyed(original, &result->config))
     add_ooms(&note, original);
   else
     add_outcome(&note, original, result);
-  flush(&note, result, &place);
-  add_start(&note, original, &result->config);
-  flush(&note, result, &place);
-  add_capacity(&note, original, result);
-  flush(&note, result, &place);
+  put_first(&note, result);
 }

@@ -1,0 +1,16 @@
+/* Plays a recording that a reader has accepted, as `replay` and `replay --check` would. */
+#ifndef FUZZ_REPLAY_H
+#define FUZZ_REPLAY_H
+
+#include "fuzz.h"
+#include "source/agreement.h"
+
+static inline Result *fuzz_replay(const Recording *recording, const AllocatorConfig *config) {
+  Agreement agreement = {.recording = recording};
+  EngineSettings checking = {.keeps_going = true, .observer = agreement_observer(&agreement)};
+  result_delete(recording_play(recording, config, &checking));
+  agreement_free(&agreement);
+  return recording_play(recording, config, &(EngineSettings){0});
+}
+
+#endif

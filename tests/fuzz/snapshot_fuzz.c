@@ -1,0 +1,44 @@
+/* The snapshot reader, and then the engine on what it read: as recorded, and as what-ifs. */
+#include "formats/snapshot.h"
+#include "replay.h"
+
+static void require_valid(const Lane *lane) {
+  const char *fault = allocator_validate(lane->allocator);
+  if (fault) fprintf(stderr, "%s\n", fault);
+  REQUIRE(!fault);
+}
+
+static void check_start(const Recording *recording, const AllocatorConfig *config) {
+  for (int rank = 0; rank < recording->ranks; rank++) {
+    Lane *lane = lane_new(config, &recording->sites);
+    lane->rank = rank;
+    original_prepare(recording->original, lane);
+    require_valid(lane);
+    lane_delete(lane);
+  }
+}
+
+static void replay(const Recording *recording, const AllocatorConfig *config) {
+  check_start(recording, config);
+  Result *result = fuzz_replay(recording, config);
+  snapshot_add_notes(recording, result);
+  result_delete(result);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  Text content = fuzz_text(data, size);
+  Error error = {{0}};
+  Recording *recording = snapshot_read((PickleSource){&content, NULL}, &error);
+  REQUIRE(recording || error.message[0]);
+  if (recording) {
+    AllocatorConfig config = recording->original->config;
+    replay(recording, &config);
+    config.capacity = recording->original->peak_reserved / 4 * 3 + 1;
+    replay(recording, &config);
+    config.expandable_segments = !config.expandable_segments;
+    replay(recording, &config);
+  }
+  recording_delete(recording);
+  text_free(&content);
+  return 0;
+}
