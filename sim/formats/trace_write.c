@@ -98,7 +98,7 @@ static void write_event(void *context, const Lane *lane, const Event *event, Blo
   }
   if (event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT) {
     start_request(writer, lane, event, block);
-    if (!writer->starts_midway) add_outcome(line, lane, event, block);
+    if (!writer->starts_midway || !block) add_outcome(line, lane, event, block);
   } else if (event->kind == EVENT_FREE && block) {
     text_printf(line, "{\"op\":\"free\",\"id\":%" PRId64, writer->ids.items[block]);
   } else if (event->kind == EVENT_RECORD_STREAM && block) {

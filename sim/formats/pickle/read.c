@@ -249,7 +249,7 @@ static bool read_opcodes(Reader *reader) {
 
 bool pickle_read(Pickle *pickle, PickleSource source, PickleFold *fold, void *context,
                  Error *error) {
-  Reader reader = {.machine = {pickle, fold, context, error}, .error = error};
+  Reader reader = {.machine = {pickle, fold, context, .error = error}, .error = error};
   if (source.content) {
     reader.start = reader.at = (const uint8_t *)text_string(source.content);
     reader.end = reader.start + source.content->size;
