@@ -3,6 +3,7 @@
 
 The events are those of a steady training step, repeated. They are dressed as PyTorch dresses them
 by default: deep stacks of shared frames, a new list for each request and each free, and a time.
+Seconds are processor time, which other work on the machine disturbs least.
 """
 import argparse
 import json
@@ -12,7 +13,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from multiprocessing import Process
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple
@@ -29,7 +29,6 @@ class Cost(NamedTuple):
 
 
 def measure(*command: str) -> Cost:
-    started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()
@@ -37,7 +36,7 @@ def measure(*command: str) -> Cost:
     if status:
         sys.exit(f"failed: {' '.join(command)}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * unit / 1e6, output)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6, output)
 
 
 def frame_pool() -> List[Record]:
