@@ -85,4 +85,11 @@ function device.select(values, chosen, notes)
   }
 end
 
+--- The most threads that one multiprocessor holds. Some kernels size their scratch by it.
+---@return integer
+function device.threads_of_a_processor()
+  local capability = device.gpu.capability
+  return capability == 75 and 1024 or (capability > 80 and capability < 90) and 1536 or 2048
+end
+
 return device

@@ -46,6 +46,7 @@ local BEHAVIOURS = {
   loss_scale_is_scalar = { false, false, true },
 
   -- DDP
+  has_fully_shard = { false, false, true },
   ddp_starts_with_one_bucket = { false, false, true },
   ddp_cap_sets_first_bucket = { false, false, true },
   ddp_repeats_tied_weights = { true, false, false },

@@ -103,6 +103,8 @@ return {
       "spread optimizer state (ZeroRedundancyOptimizer), or gradients too (fairscale), over ranks",
       choices = { "optimizer", "gradients" },
     },
+    { "fsdp", "fully_shard in place of DDP", default = false },
+    { "fsdp-layers", "make each layer a unit, whatever transformers lists", default = false },
     { "bucket-view", "DDP's gradient_as_bucket_view", default = false },
     { "bucket-cap-mb", "DDP's bucket size (default: 25)", kind = "number", most = 1 << 20 },
     { "find-unused", "DDP's find_unused_parameters", default = false },

@@ -35,6 +35,8 @@ BART.task = "seq2seq"
 function BART:init(config)
   self.config = config
   self.model = Model(config)
+  -- BART's stacks have embeddings of their own around the shared weight, and Pegasus's don't.
+  self.bypasses_input_embeddings = not config.static_positions
   self.final_logits_bias = nn.Buffer({ 1, config.vocab_size })
   if release.bart_has_lm_head then
     self.lm_head = nn.Linear(config.d_model, config.vocab_size, { bias = false })

@@ -139,6 +139,8 @@ local function apply(node, grad)
   enter(node.scope, node.kind.name)
   if node.done and node.had_saved then
     fail("backward goes through a graph a second time, but its saved tensors are freed")
+  elseif node.before then
+    node.before()
   end
   local grads = { node.kind.backward(node, grad) }
   for i = 1, #node do

@@ -29,6 +29,14 @@ local function norms_one_by_one(grads)
   return norms
 end
 
+-- The squares of the shards' norms are summed over the ranks.
+local function across_ranks(norms)
+  local squares = norms:pow(2)
+  local roots = squares:clone():pow(0.5)
+  tensor.use(squares)
+  return roots
+end
+
 ---@param parameters Tensor[]
 return function(parameters)
   local grads = {}
@@ -42,7 +50,8 @@ return function(parameters)
   local norms = release.has_foreach and norms_together(grads) or norms_one_by_one(grads)
   local stacked = tensor.new("stack", { #norms }, norms[1].dtype)
   tensor.use_all(norms)
-  local total = reduce.kernel("norm", stacked)
+  local total = reduce.kernel("norm", parameters[1].is_shard and across_ranks(stacked) or stacked)
+  tensor.use(stacked)
   tensor.use_all(release.has_foreach and norms or {})
   local padded = total + 1e-6
   local coefficient = 1 / padded

@@ -17,6 +17,7 @@ local tensor = require("torch.tensor")
 ---@field scope Scope
 ---@field saved? (Tensor|false)[]
 ---@field is_leaf? boolean it accumulates into output.grad, and then calls its `hooks`
+---@field before? fun() runs just before its backward
 
 local graph = {
   --- False under no_grad.

@@ -91,6 +91,7 @@ end
 -- Loaded on first use, since most jobs need only some of them.
 local LAZY_MEMBERS = {
   checkpoint = "torch.checkpoint",
+  fully_shard = "torch.parallel.fsdp",
   optim = "torch.optim",
   GradScaler = "torch.grad_scaler",
   clip_grad_norm_ = "torch.clip",

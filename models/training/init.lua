@@ -56,7 +56,7 @@ local function place(job)
   local options, network = job.options, job.network
   if options.precision == "apex-o2" then
     require("training.apex").halve(network)
-  else
+  elseif not options.fsdp then -- which moves a unit at a time
     job.on_main_rank(
       network.cuda,
       network,
@@ -85,6 +85,8 @@ end
 local function parallelize(job)
   if job.options.data_parallel then
     use_data_parallel(job)
+  elseif job.options.fsdp then
+    require("training.fsdp")(job.network, job.options)
   elseif job.options.shard ~= "gradients" then -- that wrapper needs the optimizer first
     use_ddp(job)
   end
@@ -120,6 +122,8 @@ local function check_combination(options)
     fail("--precision %s is modelled on one GPU and with DDP only", options.precision)
   elseif options.data_parallel and (options.fsdp or options.shard) then
     fail("--data-parallel can't be combined with --fsdp or --shard")
+  elseif options.fsdp and options.world == 1 then
+    fail("--fsdp needs a --world above 1")
   elseif options.shard and (options.fsdp or options.precision == "apex-o2") then
     fail("--shard can't be combined with --fsdp or --precision apex-o2")
   end

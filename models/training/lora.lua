@@ -124,7 +124,7 @@ return function(network, options)
   end
   if not found then
     refuse_targets(entries, options.lora_targets)
-  elseif options.checkpointing then
+  elseif options.checkpointing and not network.bypasses_input_embeddings then
     make_embeddings_require_grad(entries)
   end
 end

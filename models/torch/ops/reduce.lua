@@ -114,7 +114,9 @@ end
 function Tensor:cumsum()
   local dtype = dtype_of_sum(self)
   local result = tensor.new("cumsum", self.shape, dtype)
-  tensor.use(result, self:detach():to(dtype), self)
+  local input = self:detach():to(dtype)
+  local is_one_scan = self:numel() == self.shape[#self.shape] -- which CUB does, with counters
+  tensor.use(result, input, self, is_one_scan and tensor.scratch("cumsum", 1023))
   return result
 end
 

@@ -20,10 +20,6 @@ local function power_of_two_within(count, limit)
   return power
 end
 
-local function threads_of_a_processor(capability)
-  return capability == 75 and 1024 or (capability > 80 and capability < 90) and 1536 or 2048
-end
-
 -- The reduced or the kept dimensions, the fastest first, joined where they are contiguous.
 local function runs_of(shape, strides, reduced, wanted)
   local runs = {}
@@ -88,7 +84,7 @@ local function launch(job)
   local per_thread = ceil_div(inputs, input_step * height)
   local grid = ceil_div(outputs // vector, along_inputs and 1 or width)
   local gpu = device.gpu
-  local target = gpu.processors * (threads_of_a_processor(gpu.capability) // (width * height))
+  local target = gpu.processors * (device.threads_of_a_processor() // (width * height))
   if per_thread < MOST_PER_THREAD or grid > target then
     return
   end
