@@ -1,8 +1,7 @@
 # What every plot has: the terminal, the headline, the caption, the key and the footnote.
 # The data comes first, from sim/plot/figure.c. Places are in pixels from the top left.
 set encoding utf8
-face = file_format eq "svg" ? "sans-serif" : "Sans"
-bold = face . ":Bold,12"
+bold = file_format eq "svg" ? "sans-serif Bold" : "Sans:Bold"
 if (file_format eq "svg") {
   set terminal svg size width, height font "sans-serif,12" background "white" noenhanced
 } else {
@@ -16,9 +15,12 @@ muted = 0x59636e
 faint = 0xdfe2e5
 key_left = width - key_width + 8
 
-set label headline at screen across(page_margin), down(26) font face . ":Bold,14" textcolor rgb ink
+set label headline at screen across(page_margin), down(26) font bold . ",14" textcolor rgb ink
 set label caption at screen across(page_margin), down(48) textcolor rgb muted
-set label footnote at screen across(page_margin), down(height - 16) font ",11" textcolor rgb muted
+do for [i = 1:footnote_count] {
+  y = height - 16 - (footnote_count - i) * footnote_line
+  set label footnote[i] at screen across(page_margin), down(y) font ",11" textcolor rgb muted
+}
 
 y = header - key_line
 do for [i = 1:key_sign_count] {
@@ -26,7 +28,7 @@ do for [i = 1:key_sign_count] {
   y = y + key_line * (sign eq "heading" ? 1.4 : 1)
   set label key_value[i] at screen across(width - page_margin), down(y) right textcolor rgb ink
   if (sign eq "heading") {
-    set label key_label[i] at screen across(key_left), down(y) font bold textcolor rgb ink
+    set label key_label[i] at screen across(key_left), down(y) font bold . ",12" textcolor rgb ink
   } else {
     set label key_label[i] at screen across(key_left + 24), down(y) textcolor rgb ink
   }

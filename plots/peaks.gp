@@ -42,6 +42,7 @@ do for [i = 1:panel_count] {
   }
   plot $panels index i - 1 using 1:3 with filledcurves x1 fillcolor rgb cached_colour, \
     $panels index i - 1 using 1:2 with filledcurves x1 fillcolor rgb allocated_colour, \
+    $panels index i - 1 using 1:2 with lines linewidth 0.6 linecolor rgb allocated_colour, \
     $panels index i - 1 using 1:3 with lines linewidth 1.2 linecolor rgb ink
   # The frame is drawn with the first panel only.
   unset label

@@ -29,13 +29,13 @@ if (device_in_view) {
     linewidth 1.5 dashtype 2 linecolor rgb oom_colour
 }
 
-set label "" at peak_at, peak front point pointtype 11 linecolor rgb ink
+set label "" at peak_at, peak front point pointtype 11 pointsize 1.2 linecolor rgb ink
 if (has_oom) {
   set arrow from oom_at, oom_from to oom_at, oom_to nohead front linewidth 4 \
     linecolor rgb oom_colour
   set label "" at oom_at, oom_to front point pointtype 2 pointsize 1.2 linewidth 2 \
     linecolor rgb oom_colour
-  set label oom_label at graph 1, first greatest * 1.065 right front font bold \
+  set label oom_label at graph 1, first greatest * 1.065 right front font bold . ",12" \
     textcolor rgb oom_colour
 }
 

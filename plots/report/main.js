@@ -10,7 +10,7 @@ function showVerdict() {
   byId("message-box").hidden = !run.message;
   byId("verdict").classList.toggle("failed", run.message !== "");
   byId("command").textContent = run.command;
-  byId("notes").replaceChildren(...run.notes.map((note) => make("li", "", String(note))));
+  byId("notes").textContent = run.notes.join(" ");
 }
 
 /**
@@ -21,6 +21,9 @@ function showRank(index) {
   const rank = readRank(index);
   const moment = momentsOf(rank).sort((a, b) => "fpo".indexOf(a.key) - "fpo".indexOf(b.key)).pop();
   byId("player").hidden = !moment;
+  const timeless = rank.films.every((film) => film.frames.length === 1);
+  document.body.classList.toggle("timeless", timeless);
+  byId("player-title").textContent = timeless ? "Segments and blocks" : "Event by event";
   const player = moment && new Player(rank, moment);
   showHoles(rank.oom, (hole) => {
     if (player) player.visit("o", hole);
@@ -35,6 +38,7 @@ function start() {
   for (const { name, failed, reserved } of run.ranks) {
     selector.add(new Option(`${name}: ${failed ? "OOM" : sizeText(reserved)}`));
   }
+  let width = document.body.clientWidth;
   byId("rank-box").hidden = run.ranks.length === 1 && !run.ranks[0].name.includes("more");
   showVerdict();
   let shown = showRank(0);
@@ -48,7 +52,6 @@ function start() {
   document.onscroll = () => {
     byId("tip").hidden = true;
   };
-  let width = 0;
   new ResizeObserver(() => {
     if (width === document.body.clientWidth) return;
     width = document.body.clientWidth;

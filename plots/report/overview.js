@@ -111,7 +111,7 @@ function showOverview(rank) {
   const { history, timeline } = rank;
   const key = history ? drawHistory(rank, history) : timeline ? drawTimeline(rank, timeline) : [];
   showFigures(rank.summary);
-  byId("overview-title").textContent = history ? "The peaks of each step" : "Memory over time";
+  byId("overview-title").textContent = history ? "The peaks of each step" : "Memory";
   byId("overview-key").replaceChildren(
     ...key,
     keyItem("cached", "reserved but free"),

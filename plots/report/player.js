@@ -73,7 +73,8 @@ class Player {
   drawStrip({ timeline, oom }, phases) {
     const box = byId("strip");
     const highest = Math.max(...timeline.points.map((point) => point.reserved));
-    const strip = new Chart(box, STRIP_HEIGHT, timeline.length, highest, this.rank.summary.nearCeiling);
+    const nearCeiling = oom !== null || highest > run.usable * 0.7;
+    const strip = new Chart(box, STRIP_HEIGHT, timeline.length, highest, nearCeiling);
     strip.addCeiling();
     strip.addStack(timeline);
     for (const { name, first, last } of phases) {

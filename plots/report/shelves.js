@@ -45,8 +45,8 @@ function chooseRowBytes(film, small, width) {
   const largest = segments.reduce((most, { size }) => Math.max(most, size), 0);
   const rows = small ? 3 : width < 500 ? 20 : 14;
   const even = Math.ceil((mostBytesAtOnce(segments) * WITH_GAPS) / rows / MIB) * MIB;
-  const crowded = film.pieces.length > 64 && largest > 20 * MIB;
-  return crowded ? Math.min(Math.max(even, largest), 2 * even) : Math.max(even, largest);
+  const crowded = film.pieces.length > 64 && largest > Math.max(20 * MIB, 6 * even);
+  return crowded ? 2 * even : Math.max(even, largest);
 }
 
 /**

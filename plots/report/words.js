@@ -12,7 +12,7 @@ const GIB = 1024 * MIB;
 function sizeText(bytes) {
   if (bytes < KIB) return `${bytes} bytes`;
   const [unit, name] = bytes >= GIB ? [GIB, "GiB"] : bytes >= MIB ? [MIB, "MiB"] : [KIB, "KiB"];
-  return `${bytes % (unit / 4) ? (bytes / unit).toFixed(2) : bytes / unit} ${name}`;
+  return `${bytes % (unit / 4) ? (bytes / unit).toFixed(2) : bytes / unit}\u00a0${name}`;
 }
 
 /**

@@ -23,8 +23,8 @@ return {
     [[GPT-2 trains on batches that are padded to their longest text, so each step asks for other
     sizes. What no cached block serves gets a new segment, cut to that one batch.]],
     { show = "timeline" },
-    [[Step {step} brings the longest batch so far. Its tensors don't fit the old blocks exactly, so each
-    leaves a remainder in a segment that it pins:]],
+    [[Step {step} brings the longest batch so far. Its tensors don't fit the old blocks exactly, so
+    each leaves a remainder in a segment that it pins:]],
     { show = "map" },
     [[The step needs {demand} of the {usable} usable, so it would run on a fresh allocator. But
     {stranded} is stranded, the largest hole has {largest_hole}, and the request is for {tried}.

@@ -57,8 +57,7 @@ static void add_command(Text *text, const Job *job, const Pictures *pictures) {
   text_free(&command);
 }
 
-static bool print_scene(const Job *job, const cJSON *scene, const Pictures *pictures,
-                        Error *error) {
+static bool print_scene(const Job *job, const cJSON *scene, Pictures *pictures, Error *error) {
   Result *result = job_run(job, error);
   if (!result) return false;
   Text text = {0};
@@ -71,6 +70,7 @@ static bool print_scene(const Job *job, const cJSON *scene, const Pictures *pict
   }
   print_text(&text);
   bool printed = pictures_print(pictures, job, result, error);
+  pictures_free(pictures);
   result_delete(result);
   return printed;
 }

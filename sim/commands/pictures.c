@@ -10,125 +10,25 @@
 #include "terminal/chart.h"
 #include "terminal/map.h"
 #include "terminal/narrator.h"
-#include "watch/peaks.h"
 
 enum { EVENTS_BEFORE_A_MOMENT = 5 };
-
-const Flag PICTURE_FLAGS[] = {
-    {"html", "FILE", "write an interactive report, as one file that works offline"},
-    {"plot", "FILE", "draw a plot with gnuplot, as .svg or .png"},
-    {"plot-kind", "KIND",
-     "timeline (by category), peaks (of each step and rank) or map (of segments, at the OOM or "
-     "the peak) (default: timeline, and peaks for over 50 steps)"},
-    {"show", NULL, "print a timeline and a map of segments as text"},
-    {"narrate", "EVENTS",
-     "tell each decision of the allocator in these events: a range such as 20-40, oom, peak or "
-     "all"},
-    {"show-rank", "N", "the rank to picture (default: the one that failed, or reserved most)"},
-    {"show-steps", "A-B", "the steps to picture (default: all, or those that matter of over 50)"},
-    {0},
-};
-
-static bool read_kind(const char *name, PlotKind *kind, Error *error) {
-  static const char *const NAMES[] = {
-      [PLOT_TIMELINE] = "timeline", [PLOT_PEAKS] = "peaks", [PLOT_MAP] = "map"};
-  for (*kind = PLOT_TIMELINE; *kind < COUNT_OF(NAMES); ++*kind)
-    if (strcmp(name, NAMES[*kind]) == 0) return true;
-  return FAIL(error, "--plot-kind takes timeline, peaks or map, not '%s'", name);
-}
-
-bool pictures_check_narration(const char *events, Error *error) {
-  return strcmp(events, "all") == 0 || strcmp(events, "oom") == 0 || strcmp(events, "peak") == 0 ||
-         range_parse(events, &(Range){0}) ||
-         FAIL(error, "--narrate takes a range of events such as 20-40, oom, peak or all, not '%s'",
-              events);
-}
-
-static bool check_combination(const Pictures *pictures, const Arguments *arguments, Error *error) {
-  bool prints = pictures->chart || pictures->narrate;
-  if (pictures->kind && !pictures->plot) return FAIL(error, "--plot-kind needs --plot FILE");
-  if (pictures->kind == PLOT_PEAKS && pictures->steps.first)
-    return FAIL(error, "--plot-kind peaks draws all steps, so it can't go with --show-steps");
-  if (prints && arguments_has(arguments, "json"))
-    return FAIL(error, "--json prints nothing else, so it can't go with --show or --narrate");
-  return prints || pictures->plot || pictures->html ||
-         (pictures->rank < 0 && !pictures->steps.first) ||
-         FAIL(error, "--show-rank and --show-steps need --show, --narrate, --plot or --html");
-}
-
-bool pictures_read(Pictures *pictures, Job *job, Error *error) {
-  const Arguments *arguments = job->arguments;
-  const char *kind = arguments_value(arguments, "plot-kind");
-  const char *steps = arguments_value(arguments, "show-steps");
-  bool show = arguments_has(arguments, "show");
-  *pictures = (Pictures){.plot = arguments_value(arguments, "plot"),
-                         .html = arguments_value(arguments, "html"),
-                         .chart = show,
-                         .map = show,
-                         .narrate = arguments_value(arguments, "narrate"),
-                         .rank = -1};
-  job->settings.engine.history |= pictures->plot || pictures->html || show || pictures->narrate;
-  if (steps && !range_parse(steps, &pictures->steps))
-    return FAIL(error, "--show-steps takes a step or a range such as 24-26, not '%s'", steps);
-  return (!kind || read_kind(kind, &pictures->kind, error)) &&
-         (!pictures->plot || gnuplot_check_path(pictures->plot, error)) &&
-         (!pictures->narrate || pictures_check_narration(pictures->narrate, error)) &&
-         arguments_integer(arguments, "show-rank", 0, MOST_RANKS - 1, &pictures->rank, error) &&
-         check_combination(pictures, arguments, error);
-}
 
 static int rank_shown(const Pictures *pictures, const Result *result) {
   return pictures->rank < 0 ? result_worst_rank(result)->rank : (int)pictures->rank;
 }
 
-/* Watches several ranks in one run. The first gets the longest films. */
-static bool watch_ranks(const Job *job, const Focus *focuses, Footage *footages, size_t count,
-                        bool with_films, Error *error) {
-  Observer observers[REPORT_RANKS];
-  for (size_t i = 0; i < count; i++) {
-    observers[i] = footage_begin(&footages[i], &focuses[i], with_films ? REPORT_FILM_LENGTH : 0);
-    observers[i].next = i + 1 < count ? &observers[i + 1] : NULL;
-  }
-  bool ran = job_observe(job, observers, error);
-  for (size_t i = 0; i < count; i++) footage_end(&footages[i]);
-  return ran;
-}
-
-/* The result knows the peak of the whole run. That of chosen steps takes a run of its own. */
-static bool find_focuses(const Pictures *pictures, const Job *job, const Result *result,
-                         const Ranks *ranks, Focus *focuses, Error *error) {
-  for (size_t i = 0; i < ranks->count; i++)
-    focuses[i] = focus_on(result, ranks->items[i], pictures->steps);
-  if (!pictures->steps.first) return true;
-  Footage footages[REPORT_RANKS];
-  bool ran = watch_ranks(job, focuses, footages, ranks->count, false, error);
-  for (size_t i = 0; i < ranks->count; i++) {
-    const Sample *highest = &footages[i].timeline.highest;
-    focuses[i].peak = (Instant){highest->step, highest->event};
-    footage_free(&footages[i]);
-  }
-  return ran;
-}
-
-typedef struct {
-  Footage items[REPORT_RANKS];
-  size_t count;
-} Footages;
-
-static bool shoot(const Pictures *pictures, const Job *job, const Result *result, bool for_report,
-                  Footages *footages, Error *error) {
+/* All pictures share one run, which is made when the first needs it. */
+static bool have_footage(Pictures *pictures, const Job *job, const Result *result, Error *error) {
+  if (pictures->footages.count) return true;
   Ranks ranks =
-      peaks_choose_ranks(result, rank_shown(pictures, result), for_report ? REPORT_RANKS : 1);
-  Focus focuses[REPORT_RANKS];
-  bool focused = find_focuses(pictures, job, result, &ranks, focuses, error);
-  footages->count = focused ? ranks.count : 0;
+      peaks_choose_ranks(result, rank_shown(pictures, result), pictures->html ? REPORT_RANKS : 1);
+  bool ran = shoot(job, result, &ranks, pictures->steps, pictures->html ? REPORT_FILM_LENGTH : 0,
+                   &pictures->footages, error);
   free(ranks.items);
-  return focused && watch_ranks(job, focuses, footages->items, footages->count, for_report, error);
+  return ran;
 }
 
-static void footages_free(Footages *footages) {
-  for (size_t i = 0; i < footages->count; i++) footage_free(&footages->items[i]);
-}
+void pictures_free(Pictures *pictures) { footages_free(&pictures->footages); }
 
 static PlotKind kind_of_plot(const Pictures *pictures, const Result *result) {
   if (pictures->kind) return pictures->kind;
@@ -148,6 +48,7 @@ static bool write_plot(const Pictures *pictures, const Job *job, const Result *r
   PlotFigure figure = kind == PLOT_PEAKS
                           ? plot_peaks(result, rank_shown(pictures, result), job->source->name)
                           : plot_footage(kind, footage, job->source->name);
+  figure_notes(&figure, json_member(result->about, "notes"));
   return gnuplot_draw(&figure, pictures->plot, error);
 }
 
@@ -174,15 +75,12 @@ static bool check_against_run(const Pictures *pictures, const Result *result, Er
   return true;
 }
 
-bool pictures_write(const Pictures *pictures, const Job *job, const Result *result, Error *error) {
-  if (!check_against_run(pictures, result, error)) return false;
+bool pictures_write(Pictures *pictures, const Job *job, const Result *result, Error *error) {
   bool watches = pictures->html || (pictures->plot && kind_of_plot(pictures, result) != PLOT_PEAKS);
-  Footages footages = {.count = 0};
-  bool written = (!watches || shoot(pictures, job, result, pictures->html, &footages, error)) &&
-                 (!pictures->plot || write_plot(pictures, job, result, footages.items, error)) &&
-                 (!pictures->html || write_report(pictures->html, job, &footages, error));
-  footages_free(&footages);
-  return written;
+  return check_against_run(pictures, result, error) &&
+         (!watches || have_footage(pictures, job, result, error)) &&
+         (!pictures->plot || write_plot(pictures, job, result, pictures->footages.items, error)) &&
+         (!pictures->html || write_report(pictures->html, job, &pictures->footages, error));
 }
 
 static void print_drawings(const Pictures *pictures, const Footage *footage) {
@@ -223,13 +121,14 @@ static bool narrate(const char *events, const Job *job, const Focus *focus, Erro
   return true;
 }
 
-bool pictures_print(const Pictures *pictures, const Job *job, const Result *result, Error *error) {
-  if (!pictures->chart && !pictures->map && !pictures->narrate) return true;
-  Footages footages = {.count = 0};
-  bool printed = shoot(pictures, job, result, false, &footages, error);
-  if (printed && (pictures->chart || pictures->map)) print_drawings(pictures, footages.items);
-  printed = printed && (!pictures->narrate ||
-                        narrate(pictures->narrate, job, &footages.items[0].focus, error));
-  footages_free(&footages);
-  return printed;
+bool pictures_print(Pictures *pictures, const Job *job, const Result *result, Error *error) {
+  bool draws = pictures->chart || pictures->map;
+  bool seeks_peak =
+      pictures->steps.first && pictures->narrate && strcmp(pictures->narrate, "peak") == 0;
+  if ((draws || seeks_peak) && !have_footage(pictures, job, result, error)) return false;
+  if (draws) print_drawings(pictures, pictures->footages.items);
+  if (!pictures->narrate) return true;
+  Focus focus = seeks_peak ? pictures->footages.items->focus
+                           : focus_on(result, rank_shown(pictures, result), pictures->steps);
+  return narrate(pictures->narrate, job, &focus, error);
 }

@@ -3,8 +3,7 @@
 #ifndef COMMANDS_PICTURES_H
 #define COMMANDS_PICTURES_H
 
-#include "commands/job.h"
-#include "watch/focus.h"
+#include "commands/shoot.h"
 
 extern const Flag PICTURE_FLAGS[];
 
@@ -17,6 +16,7 @@ typedef struct {
   const char *narrate; /* "all", "peak", "oom" or a range of events; or NULL */
   int64_t rank;        /* negative for the one that failed or reserved most */
   Range steps;
+  Footages footages;
 } Pictures;
 
 /* Reads the flags before the run, so that a mistake costs no time, and has the job keep the history
@@ -25,8 +25,9 @@ bool pictures_read(Pictures *pictures, Job *job, Error *error);
 bool pictures_check_narration(const char *events, Error *error);
 
 /* Fails if the run lacks the rank, the steps or the OOM asked for, and else writes the files. */
-bool pictures_write(const Pictures *pictures, const Job *job, const Result *result, Error *error);
+bool pictures_write(Pictures *pictures, const Job *job, const Result *result, Error *error);
 /* Prints what is meant for the terminal. */
-bool pictures_print(const Pictures *pictures, const Job *job, const Result *result, Error *error);
+bool pictures_print(Pictures *pictures, const Job *job, const Result *result, Error *error);
+void pictures_free(Pictures *pictures);
 
 #endif

@@ -45,6 +45,7 @@ static Status check(const Job *job, Error *error) {
     if (pictures_print(&pictures, &checking, result, error))
       status = agreement.mismatches ? STATUS_FAILED : STATUS_DONE;
   }
+  pictures_free(&pictures);
   result_delete(result);
   agreement_free(&agreement);
   return status;

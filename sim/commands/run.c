@@ -33,6 +33,7 @@ Status run_job(Job *job, Error *error) {
     if (pictures_print(&pictures, job, result, error))
       status = result->oom ? STATUS_FAILED : STATUS_DONE;
   }
+  pictures_free(&pictures);
   result_delete(result);
   return status;
 }

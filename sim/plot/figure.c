@@ -6,7 +6,8 @@
 #include "views/label.h"
 #include "views/palette.h"
 
-enum { TITLE_COLUMNS = 112, CAPTION_COLUMNS = 144, FOOTNOTE_COLUMNS = 160, KEY_LINE = 19 };
+enum { TITLE_COLUMNS = 112, CAPTION_COLUMNS = 144, KEY_LINE = 19 };
+enum { FOOTNOTE_COLUMNS = 156, FOOTNOTE_LINE = 15, MOST_FOOTNOTE_LINES = 8 };
 
 /* gnuplot's SVG lets "&#x" and "]]>" through unescaped, and neither is text to XML. */
 static bool needs_parting(const char *start, const char *c) {
@@ -72,6 +73,12 @@ void figure_key(PlotFigure *figure, Sign sign, int colour, const char *label, in
   list_add_string(&figure->values, size < 0 ? "" : size ? size_text(size).text : "0");
 }
 
+void figure_notes(PlotFigure *figure, const cJSON *notes) {
+  const cJSON *note;
+  cJSON_ArrayForEach(note, notes) if (cJSON_IsString(note))
+      text_printf(&figure->footnote, "%s%s", figure->footnote.size ? " " : "", note->valuestring);
+}
+
 double figure_unit(PlotFigure *figure, int64_t greatest) {
   figure_string(figure, "unit_name", greatest >= 2 * GIB ? "GiB" : "MiB");
   return (double)(greatest >= 2 * GIB ? GIB : MIB);
@@ -83,6 +90,27 @@ static void add_line_of_text(PlotFigure *figure, const char *name, const Text *t
   label_add(&line, text_string(text), columns);
   figure_string(figure, name, text_string(&line));
   text_free(&line);
+}
+
+/* Returns how much higher the lines after the first make the figure. */
+static int add_footnote(PlotFigure *figure) {
+  List lines = {0};
+  for (const char *rest = text_string(&figure->footnote);
+       *rest && lines.count < MOST_FOOTNOTE_LINES;) {
+    bool last = lines.count + 1 == MOST_FOOTNOTE_LINES;
+    size_t length = last ? strlen(rest) : label_line_length(rest, FOOTNOTE_COLUMNS);
+    Text whole = {0}, line = {0};
+    text_append(&whole, rest, length);
+    label_add(&line, whole.data, FOOTNOTE_COLUMNS);
+    list_add_string(&lines, text_string(&line));
+    text_free(&whole);
+    text_free(&line);
+    rest += length + strspn(rest + length, " ");
+  }
+  int extra = GREATER(lines.count - 1, 0) * FOOTNOTE_LINE;
+  figure_number(figure, "footnote_line", FOOTNOTE_LINE);
+  figure_list(figure, "footnote", &lines);
+  return extra;
 }
 
 static void add_colours(PlotFigure *figure) {
@@ -97,18 +125,19 @@ static void add_colours(PlotFigure *figure) {
 
 void figure_finish(PlotFigure *figure, const char *format) {
   int key_height = FIGURE_HEADER + (figure->signs.count + 1) * KEY_LINE + FIGURE_FOOTER;
+  int extra = add_footnote(figure);
   figure_string(figure, "file_format", format);
   figure_number(figure, "width", FIGURE_WIDTH);
-  figure_number(figure, "height", GREATER(figure->height, key_height));
+  figure_number(figure, "height", GREATER(figure->height, key_height) + extra);
   figure_number(figure, "page_margin", FIGURE_MARGIN);
   figure_number(figure, "header", FIGURE_HEADER);
-  figure_number(figure, "footer", FIGURE_FOOTER);
+  figure_number(figure, "footer", FIGURE_FOOTER + extra);
   figure_number(figure, "key_width", FIGURE_KEY);
   figure_number(figure, "key_line", KEY_LINE);
   add_colours(figure);
   add_line_of_text(figure, "headline", &figure->title, TITLE_COLUMNS);
   add_line_of_text(figure, "caption", &figure->caption, CAPTION_COLUMNS);
-  add_line_of_text(figure, "footnote", &figure->footnote, FOOTNOTE_COLUMNS);
+
   figure_list(figure, "key_sign", &figure->signs);
   figure_list(figure, "key_colour", &figure->colours);
   figure_list(figure, "key_label", &figure->labels);

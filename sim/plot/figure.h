@@ -3,6 +3,7 @@
 #ifndef PLOT_FIGURE_H
 #define PLOT_FIGURE_H
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -45,6 +46,8 @@ void figure_block(PlotFigure *figure, const char *name, Text *rows);
 
 /* Adds a line to the key. A negative size is left out. */
 void figure_key(PlotFigure *figure, Sign sign, int colour, const char *label, int64_t size);
+/* Adds the assumptions to the footnote. */
+void figure_notes(PlotFigure *figure, const cJSON *notes);
 /* Sets `unit_name` for sizes up to this one, and returns the unit's bytes. */
 double figure_unit(PlotFigure *figure, int64_t greatest);
 

@@ -62,7 +62,7 @@ static void word_cell(Text *full, Text *brief, const Risk *risk, size_t seeds) {
     text_printf(full, "OOM in %zu of %zu", risk->failures, seeds);
     text_printf(brief, "%zu/%zu", risk->failures, seeds);
   } else {
-    text_printf(full, "OOM at step %" PRId64, risk->worst->step);
+    text_printf(full, "OOM, step %" PRId64, risk->worst->step);
     text_add(brief, "OOM");
   }
 }

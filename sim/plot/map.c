@@ -168,7 +168,7 @@ static int64_t choose_row_bytes(const BlockLayout *layout, const PoolTotals *tot
   int64_t with_gaps = totals->bytes + totals->bytes / 8;
   int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
   int64_t bytes = GREATER(even, totals->largest);
-  bool crowded = layout->pieces.count > MANY_PIECES && bytes > 2 * even;
+  bool crowded = layout->pieces.count > MANY_PIECES && bytes > 6 * even;
   return crowded && totals->largest > 20 * MIB ? 2 * even : bytes;
 }
 

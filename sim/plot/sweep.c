@@ -31,14 +31,12 @@ PlotFigure plot_sweep(const Sweep *sweep, const char *name) {
               sweep->points == 1 ? "" : "s", fitting == 1 ? "s" : "");
   if (sweep->seeds.count > 1) text_printf(&figure.title, " with all %zu seeds", sweep->seeds.count);
   text_add(&figure.title, ".");
-  label_add(&figure.caption, name, NAME_COLUMNS);
+  label_add_path(&figure.caption, name, NAME_COLUMNS);
   for (size_t i = 0; i < sweep->axes.count; i++)
     text_printf(&figure.caption, "%s%s", i ? ", " : ", over ", sweep->axes.items[i].name);
   text_add(&figure.caption,
            sweep->seeds.count > 1 ? ". The worst rank and seed." : ". The worst rank.");
-  const cJSON *note;
-  cJSON_ArrayForEach(note, sweep->notes) if (cJSON_IsString(note))
-      text_printf(&figure.footnote, "%s ", note->valuestring);
+  figure_notes(&figure, sweep->notes);
   (is_curve(sweep) ? plot_curve : plot_grid)(&figure, sweep);
   return figure;
 }

@@ -1,5 +1,6 @@
 /* The data for plots/timeline.gp. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/size.h"
@@ -10,6 +11,8 @@
 
 /* The axis runs on a little, to hold the mark of an OOM. */
 #define AXIS_STRETCH 1.015
+/* Of the height: less than a pixel. */
+#define UNSEEN_SHARE 0.002
 
 /* The top of a category's layer, or with CATEGORY_COUNT the reserved bytes. */
 static int64_t level(const Sample *sample, Category category) {
@@ -19,22 +22,65 @@ static int64_t level(const Sample *sample, Category category) {
   return bytes;
 }
 
-/* Points inside a flat stretch are left out, which keeps the file small. */
-static void add_series(Text *rows, const Samples *points, Category category, bool stairs,
-                       double unit) {
-  int64_t previous = 0;
-  for (size_t i = 0; i < points->count; i++) {
-    int64_t bytes = level(&points->items[i], category), position = points->items[i].position;
-    bool changes = i > 0 && bytes != previous, last = i + 1 == points->count;
-    bool turns = !last && !stairs && level(&points->items[i + 1], category) != bytes;
-    if (changes && stairs)
-      text_printf(rows, "%" PRId64 " %.6g\n", position, (double)previous / unit);
-    if (i == 0 || changes || turns || last)
-      text_printf(rows, "%" PRId64 " %.6g\n", position, (double)bytes / unit);
-    if (last) text_printf(rows, "%" PRId64 " %.6g\n", position + 1, (double)bytes / unit);
-    previous = bytes;
+typedef struct {
+  const Samples *points;
+  Text rows;
+  bool stairs;
+  double unit, tolerance; /* in bytes */
+  Category category;
+} Series;
+
+static void add_point(Series *series, int64_t position, size_t index) {
+  text_printf(&series->rows, "%" PRId64 " %.6g\n", position,
+              (double)level(&series->points->items[index], series->category) / series->unit);
+}
+
+static void add_stairs(Series *series) {
+  const Sample *points = series->points->items;
+  for (size_t i = 1; i < series->points->count; i++) {
+    if (level(&points[i], series->category) == level(&points[i - 1], series->category)) continue;
+    add_point(series, points[i].position, i - 1);
+    add_point(series, points[i].position, i);
   }
-  text_add(rows, points->count ? "\n\n" : "0 0\n1 0\n\n\n");
+}
+
+/* Adds the points after `first` that a straight line would miss, which keeps the file small
+ * (Douglas and Peucker's method). A peak is such a point. */
+static void add_corners(Series *series, size_t first, size_t last) {
+  const Sample *points = series->points->items;
+  double start = (double)level(&points[first], series->category), furthest = series->tolerance;
+  double slope = ((double)level(&points[last], series->category) - start) /
+                 (double)GREATER(points[last].position - points[first].position, 1);
+  size_t corner = 0;
+  for (size_t i = first + 1; i < last; i++) {
+    double line = start + slope * (double)(points[i].position - points[first].position);
+    double distance = fabs((double)level(&points[i], series->category) - line);
+    if (distance <= furthest) continue;
+    furthest = distance;
+    corner = i;
+  }
+  if (!corner) {
+    add_point(series, points[last].position, last);
+    return;
+  }
+  add_corners(series, first, corner);
+  add_corners(series, corner, last);
+}
+
+static void add_series(Series *series, Category category) {
+  size_t count = series->points->count;
+  series->category = category;
+  if (!count) {
+    text_add(&series->rows, "0 0\n1 0\n\n\n");
+    return;
+  }
+  add_point(series, series->points->items[0].position, 0);
+  if (series->stairs)
+    add_stairs(series);
+  else
+    add_corners(series, 0, count - 1);
+  add_point(series, series->points->items[count - 1].position + 1, count - 1);
+  text_add(&series->rows, "\n\n");
 }
 
 static bool ever_holds(const Samples *points, Category category) {
@@ -46,19 +92,18 @@ static bool ever_holds(const Samples *points, Category category) {
 /* From the top down, as they are painted and as the key lists them. */
 static void add_layers(PlotFigure *figure, const Timeline *timeline, double unit) {
   Samples points = timeline_points(timeline);
-  bool stairs = !timeline_is_thinned(timeline);
-  Text rows = {0};
+  Series series = {&points, .stairs = !timeline_is_thinned(timeline), .unit = unit, .tolerance = (double)timeline->most_reserved * UNSEEN_SHARE};
   List colours = {0};
-  add_series(&rows, &points, CATEGORY_COUNT, stairs, unit);
+  add_series(&series, CATEGORY_COUNT);
   for (Category category = CATEGORY_COUNT; category-- > 0;) {
     if (!ever_holds(&points, category)) continue;
     int colour = palette_paint(category).rgb;
-    add_series(&rows, &points, category, stairs, unit);
+    add_series(&series, category);
     list_add_number(&colours, colour);
     figure_key(figure, SIGN_BOX, colour, category_label(category),
                timeline->highest.by_category[category]);
   }
-  figure_block(figure, "layers", &rows);
+  figure_block(figure, "layers", &series.rows);
   figure_list(figure, "layer_colour", &colours);
   free(points.items);
 }
@@ -135,7 +180,8 @@ PlotFigure plot_timeline(const Footage *footage, const char *name) {
   timeline_add_thinning(&figure.footnote, timeline);
   double unit =
       plot_device(&figure, result, GREATER(timeline->most_reserved, top_of_request(footage)));
-  figure_key(&figure, SIGN_HEADING, 0, "The most", -1);
+  bool partial = footage->focus.chosen || timeline_has_gaps(timeline);
+  figure_key(&figure, SIGN_HEADING, 0, partial ? "The most in these steps" : "The most", -1);
   figure_key(&figure, SIGN_LINE, COLOUR_INK, "reserved", timeline->most_reserved);
   figure_key(&figure, SIGN_PEAK, COLOUR_INK, "allocated", timeline->highest.allocated);
   figure_key(&figure, SIGN_HEADING, 0, "At that peak", -1);

@@ -90,6 +90,11 @@ void label_add(Text *text, const char *string, size_t columns) {
   text_append(text, "...", dots);
 }
 
+void label_add_path(Text *text, const char *path, size_t columns) {
+  const char *slash = strrchr(path, '/');
+  label_add(text, slash && label_width(path) > columns ? slash + 1 : path, columns);
+}
+
 void label_add_site(Text *text, Site site, size_t columns) {
   Text whole = {0};
   verdict_add_site(&whole, site.module, site.op);

@@ -15,6 +15,8 @@ int64_t label_stride(double least);
 /* Adds well-formed UTF-8 without control characters, cut short with "..." if it would take more
  * columns than these. */
 void label_add(Text *text, const char *string, size_t columns);
+/* A path that is too long loses its folders first. */
+void label_add_path(Text *text, const char *path, size_t columns);
 /* As in "softmax in transformer.h.3.attn". */
 void label_add_site(Text *text, Site site, size_t columns);
 /* The columns that a string takes in a terminal, where East Asian characters take two. */

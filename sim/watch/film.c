@@ -1,6 +1,6 @@
 #include "watch/film.h"
 
-enum { TIMELINE_BUCKETS = 512, MOST_SEGMENTS = 1500, MOST_STILL_PIECES = 4000 };
+enum { TIMELINE_BUCKETS = 512, MOST_SEGMENTS = 2000, MOST_STILL_PIECES = 5000 };
 
 void film_start(Film *film, const Lane *lane, const Sample *opening) {
   film->started = true;

@@ -50,7 +50,7 @@ void focus_add_caption(Text *text, const Result *result, const char *name, int r
   const char *gpu = json_string(result->about, "gpu");
   const char *settings = json_string(result->about, "alloc_conf");
   int release = result->config.release_number;
-  label_add(text, name, NAME_COLUMNS);
+  label_add_path(text, name, NAME_COLUMNS);
   if (rank >= 0 && result->rank_count > 1)
     text_printf(text, ", %s of %d", result_rank_name(result, rank).text, result->rank_count);
   text_add(text, gpu ? ", " : "");

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { TIMELINE_BUCKETS = 1024, MOST_SEGMENTS = 1500, MOST_PIECES = 3000 };
+enum { TIMELINE_BUCKETS = 1024, MOST_SEGMENTS = 2000, MOST_PIECES = 5000 };
 
 static int64_t still_event(const Focus *focus) {
   return focus->failure ? focus->failure->alive.event : focus->peak.event;
