@@ -63,7 +63,13 @@ class Chart {
    */
   addLevel(bytes, look) {
     const y = this.y(bytes);
-    addShape(this.svg, "line", { x1: CHART_MARGINS.left, x2: this.right, y1: y, y2: y, class: look });
+    addShape(this.svg, "line", {
+      x1: CHART_MARGINS.left,
+      x2: this.right,
+      y1: y,
+      y2: y,
+      class: look,
+    });
   }
 
   addGrid() {
@@ -97,7 +103,8 @@ class Chart {
       return i === 0 ? `M${x} ${y}` : stairs ? `H${x}V${y}` : `L${x} ${y}`;
     });
     const closing = filled ? `V${this.bottom}H${CHART_MARGINS.left}Z` : "";
-    if (points.length) addShape(this.svg, "path", { d: `${moves.join("")}H${this.right}${closing}`, ...look });
+    if (points.length)
+      addShape(this.svg, "path", { d: `${moves.join("")}H${this.right}${closing}`, ...look });
   }
 
   /**
@@ -123,7 +130,13 @@ class Chart {
   /** @param {number} time */
   addTick(time) {
     const x = this.x(time);
-    addShape(this.svg, "line", { x1: x, x2: x, y1: this.bottom, y2: this.bottom + 6, class: "axis" });
+    addShape(this.svg, "line", {
+      x1: x,
+      x2: x,
+      y1: this.bottom,
+      y2: this.bottom + 6,
+      class: "axis",
+    });
   }
 
   /**

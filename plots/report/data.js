@@ -71,7 +71,9 @@ const run = readJson("run");
  * @param {number} width
  */
 function rowsOf(flat, width) {
-  return Array.from({ length: flat.length / width }, (_, i) => flat.slice(i * width, (i + 1) * width));
+  return Array.from({ length: flat.length / width }, (_, i) =>
+    flat.slice(i * width, (i + 1) * width)
+  );
 }
 
 /**

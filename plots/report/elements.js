@@ -43,7 +43,13 @@ function keyItem(look, label, bytes) {
   const isColour = look.startsWith("#");
   const swatch = make("span", isColour ? "swatch" : `swatch ${look}`);
   if (isColour) swatch.style.background = look;
-  return make("li", "", swatch, label, make("span", "value", bytes === undefined ? "" : sizeText(bytes)));
+  return make(
+    "li",
+    "",
+    swatch,
+    label,
+    make("span", "value", bytes === undefined ? "" : sizeText(bytes))
+  );
 }
 
 /**

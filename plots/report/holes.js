@@ -12,7 +12,11 @@ function measureRow(oom, look, size, why) {
   const [fill, wanted] = [make("span", "fill"), make("span", "wanted")];
   fill.style.width = `${(100 * size) / longest}%`;
   wanted.style.left = `${(100 * oom.size) / longest}%`;
-  const parts = [make("span", "size", sizeText(size)), make("span", "track", fill, wanted), make("span", "why", why)];
+  const parts = [
+    make("span", "size", sizeText(size)),
+    make("span", "track", fill, wanted),
+    make("span", "why", why),
+  ];
   return make(look === "hole" ? "button" : "div", `measure ${look}`, ...parts);
 }
 

@@ -19,7 +19,9 @@ function showVerdict() {
  */
 function showRank(index) {
   const rank = readRank(index);
-  const moment = momentsOf(rank).sort((a, b) => "fpo".indexOf(a.key) - "fpo".indexOf(b.key)).pop();
+  const moment = momentsOf(rank)
+    .sort((a, b) => "fpo".indexOf(a.key) - "fpo".indexOf(b.key))
+    .pop();
   byId("player").hidden = !moment;
   const timeless = rank.films.every((film) => film.frames.length === 1);
   document.body.classList.toggle("timeless", timeless);

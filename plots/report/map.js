@@ -19,17 +19,16 @@ function isDark(colour) {
  * @param {Film} film
  * @param {number} frame
  */
-function describePiece(piece, film, frame) {
-  const name = piece.site.op || "An unnamed tensor";
-  const padding = piece.size - piece.requested;
-  const steps = film.step - piece.step;
-  const age = `${counted(frame - piece.born, "event")}${steps ? ` and ${counted(steps, "step")}` : ""}`;
+function describePiece({ site, size, requested, category, step, count, born, freed }, film, frame) {
+  const name = site.op || "An unnamed tensor";
+  const padding = size > requested && count === 1 ? `, ${sizeText(size - requested)} unused` : "";
+  const steps = film.step > step ? ` and ${counted(film.step - step, "step")}` : "";
   return [
-    piece.count > 1 ? `${piece.count} small blocks and the holes between them; the oldest: ${name}` : name,
-    piece.site.module && `Module: ${piece.site.module}`,
-    `${sizeText(piece.size)}${padding && piece.count === 1 ? `, ${sizeText(padding)} of it padding` : ""}; ${run.categories[piece.category].label}`,
-    `Age: ${age} (made in step ${piece.step})`,
-    piece.freed <= frame ? "Freed, but waiting for another stream" : "",
+    count > 1 ? `${count} small blocks and the holes between them; the oldest: ${name}` : name,
+    site.module && `Module: ${site.module}`,
+    `${sizeText(size)}${padding}; ${run.categories[category].label}`,
+    `Age: ${counted(frame - born, "event")}${steps} (made in step ${step})`,
+    freed <= frame ? "Freed, but waiting for another stream" : "",
   ].filter(Boolean);
 }
 
@@ -183,7 +182,11 @@ class SegmentMap {
     if (free && !free.piece) {
       this.fill(free.boxes, this.colours.outside);
       this.outline(free.boxes, this.colours.oom, 1.5);
-      this.write(free.boxes[0], [`${number}: ${sizeText(hole.size)}`, `${number}`], this.colours.ink);
+      this.write(
+        free.boxes[0],
+        [`${number}: ${sizeText(hole.size)}`, `${number}`],
+        this.colours.ink
+      );
     }
     if (!pin) return;
     const { x, y, width } = pin.boxes[0];
@@ -195,7 +198,8 @@ class SegmentMap {
   /** Outlines the block that this event handed out or freed. */
   markCurrent() {
     const { frame } = this;
-    const piece = frame > 0 && this.film.pieces.find(({ born, freed }) => born === frame || freed === frame);
+    const piece =
+      frame > 0 && this.film.pieces.find(({ born, freed }) => born === frame || freed === frame);
     const stretch = piece && this.stretchAt(piece.address);
     if (stretch) this.outline(stretch.boxes, this.colours.ink, 2.5);
   }
@@ -211,7 +215,8 @@ class SegmentMap {
       for (const box of stretch.boxes) {
         const outside = Math.max(box.x - x, x - box.x - box.width, 0);
         const distance = box.width < 2 ? outside - 1 : outside;
-        if (y >= box.y && y <= box.y + box.height && distance < least) [nearest, least] = [stretch, distance];
+        if (y >= box.y && y <= box.y + box.height && distance < least)
+          [nearest, least] = [stretch, distance];
       }
     }
     return nearest;
@@ -226,7 +231,10 @@ class SegmentMap {
     if (!stretch) return [];
     const { piece, segment, size } = stretch;
     const hole = this.holes.find(({ address }) => address === stretch.address);
-    const free = [`${sizeText(size)} free`, ...(hole ? [`For the request: ${hole.fault}; ${hole.pinnedBy}`] : [])];
+    const free = [
+      `${sizeText(size)} free`,
+      ...(hole ? [`For the request: ${hole.fault}; ${hole.pinnedBy}`] : []),
+    ];
     return [
       ...(piece ? describePiece(piece, this.film, this.frame) : free),
       `In a segment of ${sizeText(segment.size)} on stream ${segment.stream}`,

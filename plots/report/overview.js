@@ -17,11 +17,22 @@ function showFigures(summary) {
   );
 }
 
+/**
+ * @param {number} allocated
+ * @param {number} reserved
+ */
+function totalsText(allocated, reserved) {
+  return `${sizeText(allocated)} allocated and ${sizeText(reserved)} reserved`;
+}
+
 /** @param {Sample} sample */
 function describeSample(sample) {
   return [
-    `Step ${sample.step}: ${sizeText(sample.allocated)} allocated, ${sizeText(sample.reserved)} reserved`,
-    ...categoriesIn([sample]).map((i) => `${run.categories[i].label}: ${sizeText(sample.byCategory[i])}`),
+    `Step ${sample.step}`,
+    totalsText(sample.allocated, sample.reserved),
+    ...categoriesIn([sample]).map(
+      (i) => `${run.categories[i].label}: ${sizeText(sample.byCategory[i])}`
+    ),
   ];
 }
 
@@ -34,21 +45,32 @@ function drawTimeline(rank, timeline) {
   const { points, steps } = timeline;
   const length = timeline.length + 1;
   const highest = Math.max(0, ...points.map((point) => point.reserved));
-  const chart = new Chart(byId("overview"), OVERVIEW_HEIGHT, length, highest, rank.summary.nearCeiling);
+  const chart = new Chart(
+    byId("overview"),
+    OVERVIEW_HEIGHT,
+    length,
+    highest,
+    rank.summary.nearCeiling
+  );
   chart.addCeiling();
   chart.addStack(timeline);
   chart.nameAxis("step");
   steps.forEach(({ step, position }, i) => {
     const next = steps[i + 1] || { step: step + 1, position: length };
     chart.addTick(position);
-    chart.addLabel(next.step === step + 1 ? (position + next.position) / 2 : position, String(step));
+    chart.addLabel(
+      next.step === step + 1 ? (position + next.position) / 2 : position,
+      String(step)
+    );
   });
   if (rank.oom) chart.addCross(rank.oom.position + 0.5);
   tipOnHover(byId("overview"), (x) => {
     const sample = points.filter((point) => point.position <= chart.timeAt(x)).pop();
     return sample ? describeSample(sample) : [];
   });
-  return categoriesIn(points).map((i) => keyItem(run.categories[i].colour, run.categories[i].label));
+  return categoriesIn(points).map((i) =>
+    keyItem(run.categories[i].colour, run.categories[i].label)
+  );
 }
 
 /**
@@ -69,7 +91,7 @@ function describeSpan({ spans, width, steps }, time) {
   const [first, last] = [index * width + 1, Math.min((index + 1) * width, steps)];
   return [
     first === last ? `Step ${first}` : `Steps ${first} to ${last}`,
-    `at most ${sizeText(spans[2 * index])} allocated and ${sizeText(spans[2 * index + 1])} reserved`,
+    `at most ${totalsText(spans[2 * index], spans[2 * index + 1])}`,
   ];
 }
 
@@ -81,7 +103,13 @@ function describeSpan({ spans, width, steps }, time) {
 function drawHistory(rank, history) {
   const others = run.otherHistory;
   const highest = Math.max(...history.spans, ...(others ? others.spans : []));
-  const chart = new Chart(byId("overview"), OVERVIEW_HEIGHT, history.steps, highest, rank.summary.nearCeiling);
+  const chart = new Chart(
+    byId("overview"),
+    OVERVIEW_HEIGHT,
+    history.steps,
+    highest,
+    rank.summary.nearCeiling
+  );
   chart.addCeiling();
   chart.addSeries(seriesOf(history, 1), true, { class: "cached" }, true);
   chart.addSeries(seriesOf(history, 0), true, { class: "allocated" }, true);
@@ -121,6 +149,9 @@ function showOverview(rank) {
   byId("overview-note").textContent = [
     history ? history.note : timeline && timeline.note,
     !rank.summary.nearCeiling && "The device's size is above the scale.",
-    run.otherRanks && `The report leaves out ${counted(run.otherRanks, "more rank")}; --show-rank picks one.`,
-  ].filter(Boolean).join(" ");
+    run.otherRanks &&
+      `The report leaves out ${counted(run.otherRanks, "more rank")}; --show-rank picks one.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

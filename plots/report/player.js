@@ -79,7 +79,8 @@ class Player {
     strip.addStack(timeline);
     for (const { name, first, last } of phases) {
       strip.addTick(last);
-      if (strip.x(last) - strip.x(first) > labelPixels(name)) strip.addLabel((first + last) / 2, name);
+      if (strip.x(last) - strip.x(first) > labelPixels(name))
+        strip.addLabel((first + last) / 2, name);
     }
     if (oom !== null) strip.addCross(oom);
     box.onpointerdown = box.onpointermove = (pointer) => {
@@ -104,7 +105,10 @@ class Player {
     holdStoryHeight();
     showMapKey(film.frames[frame], categories, { waits, holes: map.holes.length > 0 });
     this.moments.forEach((moment, i) => {
-      this.buttons[i].setAttribute("aria-pressed", String(moment.film === film && moment.frame === frame));
+      this.buttons[i].setAttribute(
+        "aria-pressed",
+        String(moment.film === film && moment.frame === frame)
+      );
     });
     byId("back").toggleAttribute("disabled", frame === 0);
     byId("forward").toggleAttribute("disabled", frame === last);

@@ -23,7 +23,10 @@ function isThere({ born, gone }, frame) {
 
 /** @param {Segment[]} segments */
 function mostBytesAtOnce(segments) {
-  const changes = segments.flatMap(({ born, gone, size }) => [[born, size], [gone, -size]]);
+  const changes = segments.flatMap(({ born, gone, size }) => [
+    [born, size],
+    [gone, -size],
+  ]);
   changes.sort((a, b) => (a[0] === b[0] ? a[1] - b[1] : a[0] - b[0]));
   let [bytes, most] = [0, 0];
   for (const [, change] of changes) {
@@ -92,7 +95,7 @@ function stretchesOf(segment, pieces, boxesOf) {
   /** @type {Stretch[]} */
   const stretches = [];
   const end = segment.address + segment.size;
-  for (let address = segment.address, i = firstPieceFrom(pieces, address); address < end; ) {
+  for (let address = segment.address, i = firstPieceFrom(pieces, address); address < end;) {
     const next = i < pieces.length ? Math.min(pieces[i].address, end) : end;
     const piece = next <= address ? pieces[i++] : null;
     const size = piece ? piece.size : next - address;
@@ -135,7 +138,9 @@ function placeMap(film, frame, rowBytes, outerWidth) {
   const pools = [];
   let y = 0;
   for (const small of [false, true]) {
-    const there = film.segments.filter((segment) => segment.small === small && isThere(segment, frame));
+    const there = film.segments.filter(
+      (segment) => segment.small === small && isThere(segment, frame)
+    );
     if (!there.length) continue;
     const grid = { rowBytes: rowBytes[Number(small)], width, top: y + MAP_ROW.heading };
     const gap = Math.floor((grid.rowBytes * MAP_ROW.gap) / width);

@@ -17,7 +17,8 @@ function phasesOf(film, oom) {
     phases.push({ name: site.op, first, last });
     first = last;
   });
-  if (oom && film.oom !== null && film.oom > first) phases.push({ name: oom.phase, first, last: film.oom });
+  if (oom && film.oom !== null && film.oom > first)
+    phases.push({ name: oom.phase, first, last: film.oom });
   return phases;
 }
 
@@ -33,7 +34,9 @@ function showStory(film, index, phases) {
   byId("place").textContent = place.filter(Boolean).join(", ");
   byId("action").textContent = actionText(frame);
   byId("action").classList.toggle("failed", frame.action === ACTION.fail);
-  byId("remarks").replaceChildren(...frame.remarks.map((remark) => make("li", "", remarkText(remark))));
+  byId("remarks").replaceChildren(
+    ...frame.remarks.map((remark) => make("li", "", remarkText(remark)))
+  );
 }
 
 /** Keeps the story's box at its greatest height so far, so that what lies below holds still. */
@@ -56,10 +59,15 @@ function totalItem(label, bytes) {
  * @param {{waits: boolean, holes: boolean}} marks which of these the map may show
  */
 function showMapKey({ allocated, reserved, byCategory }, categories, marks) {
-  const holes = [keyItem("hole", "a hole that couldn't serve"), keyItem("pin", "the oldest tensor that pins it")];
+  const holes = [
+    keyItem("hole", "a hole that couldn't serve"),
+    keyItem("pin", "the oldest tensor that pins it"),
+  ];
   byId("map-key").replaceChildren(
     totalItem("Allocated", allocated),
-    ...categories.map((i) => keyItem(run.categories[i].colour, run.categories[i].label, byCategory[i])),
+    ...categories.map((i) =>
+      keyItem(run.categories[i].colour, run.categories[i].label, byCategory[i])
+    ),
     totalItem("Reserved", reserved),
     keyItem("free", "not allocated", reserved - allocated),
     ...(marks.waits ? [keyItem("pending", "freed, but awaits a stream")] : []),

@@ -92,7 +92,8 @@ static bool ever_holds(const Samples *points, Category category) {
 /* From the top down, as they are painted and as the key lists them. */
 static void add_layers(PlotFigure *figure, const Timeline *timeline, double unit) {
   Samples points = timeline_points(timeline);
-  Series series = {&points, .stairs = !timeline_is_thinned(timeline), .unit = unit, .tolerance = (double)timeline->most_reserved * UNSEEN_SHARE};
+  Series series = {&points, .stairs = !timeline_is_thinned(timeline), .unit = unit,
+                   .tolerance = (double)timeline->most_reserved * UNSEEN_SHARE};
   List colours = {0};
   add_series(&series, CATEGORY_COUNT);
   for (Category category = CATEGORY_COUNT; category-- > 0;) {

@@ -18,9 +18,13 @@ const SHIFT = 8;
 
 class Browser {
   constructor(profile) {
-    this.process = spawn(process.env.CHROMIUM || "chromium", [...FLAGS, `--user-data-dir=${profile}`], {
-      stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
-    });
+    this.process = spawn(
+      process.env.CHROMIUM || "chromium",
+      [...FLAGS, `--user-data-dir=${profile}`],
+      {
+        stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
+      }
+    );
     this.waiting = new Map();
     this.sent = 0;
     this.faults = []; // exceptions, dialogs, refusals and requests since the page was opened
@@ -37,7 +41,8 @@ class Browser {
     const { targetId } = await browser.send("Target.createTarget", { url: "about:blank" });
     const { sessionId } = await browser.send("Target.attachToTarget", { targetId, flatten: true });
     browser.sessionId = sessionId;
-    for (const domain of ["Page", "Runtime", "Log", "Network"]) await browser.send(`${domain}.enable`);
+    for (const domain of ["Page", "Runtime", "Log", "Network"])
+      await browser.send(`${domain}.enable`);
     return browser;
   }
 
@@ -48,7 +53,8 @@ class Browser {
     const fetches = method === "Network.requestWillBeSent" && params.type !== "Document";
     const faulty = ["Runtime.exceptionThrown", "Page.javascriptDialogOpening", "Log.entryAdded"];
     if (fetches || faulty.includes(method)) this.faults.push(JSON.stringify(params));
-    if (method === "Page.javascriptDialogOpening") this.send("Page.handleJavaScriptDialog", { accept: false });
+    if (method === "Page.javascriptDialogOpening")
+      this.send("Page.handleJavaScriptDialog", { accept: false });
   }
 
   await(key) {
@@ -62,17 +68,28 @@ class Browser {
   }
 
   async evaluate(expression) {
-    const answer = await this.send("Runtime.evaluate", { expression, returnByValue: true, awaitPromise: true });
+    const answer = await this.send("Runtime.evaluate", {
+      expression,
+      returnByValue: true,
+      awaitPromise: true,
+    });
     if (answer.exceptionDetails) throw new Error(`${expression}: ${answer.result.description}`);
     return answer.result.value;
   }
 
   settle() {
-    return this.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
+    return this.evaluate(
+      "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+    );
   }
 
   async resize(width, height = 900) {
-    await this.send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
+    await this.send("Emulation.setDeviceMetricsOverride", {
+      width,
+      height,
+      deviceScaleFactor: 1,
+      mobile: false,
+    });
     await this.settle();
   }
 
@@ -90,7 +107,11 @@ class Browser {
   }
 
   async press(key, shift = false) {
-    await this.send("Input.dispatchKeyEvent", { type: "keyDown", key, modifiers: shift ? SHIFT : 0 });
+    await this.send("Input.dispatchKeyEvent", {
+      type: "keyDown",
+      key,
+      modifiers: shift ? SHIFT : 0,
+    });
   }
 
   // Points at a place in an element: a share of its width, and pixels from its top.
@@ -102,7 +123,13 @@ class Browser {
     const place = { x: box.left + share * box.width, y: box.top + down };
     await this.send("Input.dispatchMouseEvent", { type: "mouseMoved", ...place });
     for (const type of click ? ["mousePressed", "mouseReleased"] : []) {
-      await this.send("Input.dispatchMouseEvent", { type, ...place, button: "left", buttons: 1, clickCount: 1 });
+      await this.send("Input.dispatchMouseEvent", {
+        type,
+        ...place,
+        button: "left",
+        buttons: 1,
+        clickCount: 1,
+      });
     }
     await this.settle();
   }

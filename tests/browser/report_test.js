@@ -87,12 +87,17 @@ const TESTS = {
 
   async "it words every event as --narrate does"(browser) {
     const words = ["run", "lessons/08-streams"];
-    const told = oomsim(...words, "--narrate", "all").split("\n\n").filter((part) => /^\d+\. /.test(part));
+    const told = oomsim(...words, "--narrate", "all")
+      .split("\n\n")
+      .filter((part) => /^\d+\. /.test(part));
     assert.equal(told.length, 9);
     await openReport(browser, words);
     await browser.press("f");
     for (const event of told) {
-      const wordsColumn = event.split("\n").map((line) => line.slice(0, 54)).join("");
+      const wordsColumn = event
+        .split("\n")
+        .map((line) => line.slice(0, 54))
+        .join("");
       await browser.press("ArrowRight");
       const shown = (await browser.text("told")).replace(/\s/g, "");
       assert.equal(shown, wordsColumn.replace(/^\d+\./, "").replace(/\s/g, ""));
@@ -127,7 +132,11 @@ const TESTS = {
     await assertShows(browser, "figures", "Peak reserved240 MiB");
     await assertShows(browser, "overview-note", "every 128 steps", "4 more ranks");
     await browser.evaluate('document.getElementById("rank").focus()');
-    await browser.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "ArrowDown", windowsVirtualKeyCode: 40 });
+    await browser.send("Input.dispatchKeyEvent", {
+      type: "rawKeyDown",
+      key: "ArrowDown",
+      windowsVirtualKeyCode: 40,
+    });
     await assertShows(browser, "figures", "Peak reserved220 MiB");
     await assertShows(browser, "action", "Allocate 220 MiB: batch");
     await assertFitsEveryWidth(browser);

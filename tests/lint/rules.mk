@@ -8,7 +8,7 @@ LINT_PYTHON = $(call lint_files,-name '*.py')
 LINT_SHELL = $(shell grep -lE '^.!.*[/ ](ba)?sh$$' $(call lint_files,! -name '*.*' -o -name '*.sh'))
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINT_C)))
 LINT_JOBS ?= 2
-LINTERS = lint-format lint-lua lint-shell lint-python lint-c
+LINTERS = lint-format lint-lua lint-shell lint-python lint-js lint-c
 
 .PHONY: lint format $(LINTERS)
 
@@ -35,6 +35,13 @@ lint-lua:
 
 lint-shell:
 	@shellcheck $(LINT_SHELL)
+
+# The report's scripts share one scope, so tsc and not eslint finds their undefined names.
+# NODE_PATH is for Debian's eslint under a node from elsewhere.
+lint-js:
+	@NODE_PATH=/usr/share/nodejs eslint --format unix plots tests
+	@tsc --allowJs --checkJs --noEmit --strict --skipLibCheck --target es2020 --lib es2020,dom \
+	  --typeRoots plots/report plots/report/*.js
 
 lint-python:
 	@flake8 $(LINT_PYTHON)
