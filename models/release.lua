@@ -36,6 +36,7 @@ local BEHAVIOURS = {
   index_sort = { "thrust", "spine", "onesweep" },
   checkpoints_with_hooks = { false, false, true }, -- and by default; else only reentrant
   autocast_of_recomputation = { "off", "float16", "same" },
+  topk_spreads_rows = { false, false, true },
   has_sdpa = { false, false, true },
 
   -- Optimizers
@@ -74,6 +75,10 @@ local BEHAVIOURS = {
   gpt2_casts_weights_back = { false, true, true },
   gpt2_keeps_locals = { true, false, false },
   passes_positions = { false, false, true }, -- a tensor of them, from which masks are built
+  generates_with_padding = { false, true, true }, -- and with positions for each row
+  generates_from_last_logits = { false, false, true }, -- an fp32 copy; the others aren't computed
+  generation_always_copies_states = { true, false, false }, -- the encoder's, even for one beam
+  dpr_has_pooler = { true, false, false },
   bart_attention = { "time_major", "folded", "by_heads" },
   bart_has_lm_head = { false, true, true },
   bart_repeats_positions = { false, false, true }, -- the encoder looks them up for each example
@@ -81,6 +86,7 @@ local BEHAVIOURS = {
   t5_buckets_on_host = { true, false, false },
   t5_casts_to_weight = { false, false, true },
   t5_cross_has_positions = { true, false, false },
+  t5_has_gates = { false, true, true },
   t5_keeps_locals = { true, false, false },
   t5_norm_divides = { true, false, false },
 }

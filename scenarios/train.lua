@@ -41,6 +41,13 @@ return {
       value = "LENGTHS",
     },
     { "target-seq", "the decoder's length", default = 64, most = LONGEST },
+    { "documents", "RAG's documents for a question (default: 5)", kind = "integer", most = 65536 },
+    {
+      "document-length",
+      "of each, with the question (default: 300)",
+      kind = "integer",
+      most = LONGEST,
+    },
     { "mask", "pass an attention mask that has padding in it", default = false },
     {
       "lengths",
@@ -123,6 +130,8 @@ return {
       kind = "integer",
       most = LONGEST,
     },
+    { "generate", "evaluation first generates so many new tokens", kind = "integer", most = 4096 },
+    { "beams", "generation's beams; 1 is greedy", default = 1, most = 1024 },
     {
       "eval-logits",
       "where the logits of evaluation are gathered",

@@ -34,6 +34,8 @@ BART.task = "seq2seq"
 
 function BART:init(config)
   self.config = config
+  self.updates_cache_in_place = release.bart_attention == "time_major"
+  self.keeps_cross_cache = release.bart_attention == "folded"
   self.model = Model(config)
   -- BART's stacks have embeddings of their own around the shared weight, and Pegasus's don't.
   self.bypasses_input_embeddings = not config.static_positions

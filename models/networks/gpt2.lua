@@ -140,10 +140,10 @@ function Model:init(config)
   self.ln_f = nn.LayerNorm(config.n_embd)
 end
 
-function Model:embed_and_mask(ids, padding, cache)
+function Model:embed_and_mask(ids, padding, position_ids, cache)
   local batch, length = ids:size()
   local embedded, positions = hold(self.wte(ids)), hold(torch.arange(length))
-  local x = embedded + hold(self.wpe(positions:unsqueeze(0)))
+  local x = embedded + hold(self.wpe(position_ids or positions:unsqueeze(0)))
   local mask = masks.causal({
     attention = self.config.attention,
     batch = batch,
@@ -158,14 +158,14 @@ function Model:embed_and_mask(ids, padding, cache)
 end
 
 -- Older releases mask only the padding here, and do so first.
-function Model:mask_and_embed(ids, padding)
-  local positions = hold(torch.arange(ids:size(1)):unsqueeze(0))
+function Model:mask_and_embed(ids, padding, position_ids)
+  local positions = hold(position_ids or torch.arange(ids:size(1)):unsqueeze(0))
   local mask = padding and masks.additive(padding, self.wte.weight.dtype)
   local x = hold(self.wte(ids)) + hold(self.wpe(positions))
   return release.gpt2_adds_token_types and x + 0 or x, mask
 end
 
-function Model:forward(ids, padding, cache)
+function Model:forward(ids, padding, cache, position_ids)
   local length = ids:size(1) + (cache and cache:length() or 0)
   if length > self.config.n_positions then
     fail(
@@ -175,7 +175,7 @@ function Model:forward(ids, padding, cache)
     )
   end
   local prepare = release.builds_whole_masks and self.embed_and_mask or self.mask_and_embed
-  local x, mask, positions = prepare(self, ids, padding, cache)
+  local x, mask, positions = prepare(self, ids, padding, position_ids, cache)
   hold(mask)
   x = self.drop(x)
   for _, block in ipairs(self.h) do
@@ -203,8 +203,10 @@ end
 ---@return Outputs
 function GPT2:forward(batch)
   local cache = hold(batch.cache or self.config.use_cache and new_cache() or nil)
-  local hidden = hold(self.transformer(batch.input_ids, batch.attention_mask, cache))
-  local logits = hold(self.lm_head(hidden))
+  local hidden =
+    hold(self.transformer(batch.input_ids, batch.attention_mask, cache, batch.position_ids))
+  local logits =
+    hold(self.lm_head(batch.logits_to_keep and hidden:slice(1, -batch.logits_to_keep) or hidden))
   local loss = batch.labels and losses.next_token(logits, batch.labels)
   return { loss = loss, logits = logits, cache = cache }
 end

@@ -21,6 +21,9 @@ local words = require("words")
 ---@field labels? Tensor
 ---@field decoder_input_ids? Tensor
 ---@field cache? Cache to go on from
+---@field encoder_states? Tensor to go on from
+---@field position_ids? Tensor for each row
+---@field logits_to_keep? integer the last positions that get logits; all by default
 ---@field logits_to_keep? integer only the last so many positions get logits, if the network can
 
 ---@class Outputs
@@ -164,6 +167,8 @@ function networks.build(options)
     config.apply(merged, architecture, file)
   end
   note_unused(config.apply(merged, architecture, overrides))
+  merged.n_docs = options.documents or merged.n_docs
+  merged.max_combined_length = options.document_length or merged.max_combined_length
   merged.architecture, merged.attention = class, pick_attention(architecture, options.attention)
   return architecture.build(merged)
 end

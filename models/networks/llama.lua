@@ -140,14 +140,14 @@ local function context_of(mask, positions, cos, sin)
   return { positions, cos, sin, mask, mask = mask, cos = cos, sin = sin }
 end
 
-function Model:forward(ids, padding, cache)
+function Model:forward(ids, padding, cache, position_ids)
   local config, last = self.config, #self.layers
   local x, positions = hold(self.embed_tokens(ids)), hold(torch.arange(ids:size(1)))
   local has_full = config.max_window_layers or not config.sliding_window
   local full_mask = has_full and self:mask_for(1, nil, x, positions, padding, cache) or nil
   local sliding_mask = is_sliding(config, last)
     and self:mask_for(last, config.sliding_window, x, positions, padding, cache)
-  local cos, sin = self.rotary_emb(x, positions)
+  local cos, sin = self.rotary_emb(x, position_ids or positions)
   local full = hold(context_of(full_mask, positions, cos, sin))
   local sliding = context_of(sliding_mask or nil, positions, cos, sin)
   for index, layer in ipairs(self.layers) do
@@ -195,7 +195,7 @@ end
 ---@return Outputs
 function CausalLM:forward(batch)
   local cache = hold(batch.cache or self.config.use_cache and new_cache() or nil)
-  local hidden = hold(self.model(batch.input_ids, batch.attention_mask, cache))
+  local hidden = hold(self.model(batch.input_ids, batch.attention_mask, cache, batch.position_ids))
   local logits = hold(self.lm_head(hidden:slice(1, -(batch.logits_to_keep or 0))))
   local loss = batch.labels and losses.next_token(logits, batch.labels)
   return { loss = loss, logits = logits, cache = cache }

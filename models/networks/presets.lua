@@ -115,6 +115,7 @@ return {
   { "bart-large", "bart", {} },
   { "facebook/bart-large", "bart", { attention_dropout = 0.1, activation_dropout = 0.1 } },
   { "bart-large-cnn", "bart", { vocab_size = 50264 }, hub = { "facebook/bart-large-cnn" } },
+  { "rag-sequence", "rag", {}, hub = { "facebook/rag-sequence-base", "facebook/rag-sequence-nq" } },
   {
     "pegasus",
     "pegasus",

@@ -7,6 +7,7 @@ local masks = require("networks.parts.masks")
 local new_cache = require("networks.parts.pair_cache")
 local release = require("release")
 local seq2seq_masks = require("networks.parts.seq2seq_masks")
+local sim = require("sim")
 local torch = require("torch")
 
 local nn, hold = torch.nn, torch.hold
@@ -30,6 +31,11 @@ local Dense = nn.module()
 
 function Dense:init(config)
   local gate = config.feed_forward_proj:match("^gated%-(.*)")
+  if gate and not release.t5_has_gates then
+    sim.note(
+      ("transformers %s has no gated T5, so a later one's is assumed."):format(release.transformers)
+    )
+  end
   if gate then
     self.wi_0 = nn.Linear(config.d_model, config.d_ff, NO_BIAS)
     self.wi_1 = nn.Linear(config.d_model, config.d_ff, NO_BIAS)
@@ -93,12 +99,14 @@ end
 
 function Block:forward(x, mask, bias, encoded, cross_mask, cross_bias, context)
   x, bias = self.layer[1](x, mask, bias, context)
+  hold(bias)
   if not encoded then
     return self.layer[2](x), bias
   end
   local length = context.positions and context.positions:select(0) + 1
   x, cross_bias = self.layer[2](hold(x), cross_mask, cross_bias, context, encoded)
   torch.touch(length)
+  hold(cross_bias)
   return self.layer[3](x), bias, cross_bias
 end
 

@@ -36,6 +36,7 @@ return function(network, reentrant)
   local options, caching, found = { use_reentrant = reentrant }, {}, false
   for _, entry in ipairs(network:named_modules()) do
     local module, config = entry.module, entry.module.config
+    module.checkpointed = true
     if module.is_layer then
       checkpoint_layer(module, options)
       found = true

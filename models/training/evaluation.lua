@@ -46,6 +46,9 @@ return function(job, schedule)
   local evaluate = sim.part(function(key)
     local batch, label = batches.make(job.network, key, options)
     job.model:eval()
+    if options.generate then
+      torch.no_grad(job.on_main_rank, require("training.generation"), job, batch)
+    end
     if options.leak == "graph" then
       predict(job, results, batch)
     else

@@ -120,6 +120,10 @@ local function check_combination(options)
     fail("--data-parallel is one process, so --world can be at most %d", MOST_GPUS_OF_A_PROCESS)
   elseif options.precision:match("^apex") and (options.data_parallel or options.fsdp) then
     fail("--precision %s is modelled on one GPU and with DDP only", options.precision)
+  elseif options.generate and options.eval_steps == 0 then
+    fail("--generate runs in evaluation, so it needs --eval-steps")
+  elseif options.beams > 1 and not options.generate then
+    fail("--beams needs --generate, the number of new tokens")
   elseif options.data_parallel and (options.fsdp or options.shard) then
     fail("--data-parallel can't be combined with --fsdp or --shard")
   elseif options.fsdp and options.world == 1 then

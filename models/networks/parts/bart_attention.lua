@@ -118,7 +118,6 @@ function FORWARDS:time_major(x, mask, cache, encoded)
     if cache then
       hold(cache[self.layer])
       key, value = cache:update(self.layer, key, value)
-      cache:drop_replaced()
     end
   end
   local is_padding = mask and mask.dtype == torch.bool

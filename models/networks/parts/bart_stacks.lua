@@ -3,6 +3,7 @@ local fail = require("fail")
 local layers = require("networks.parts.bart_layers")
 local masks = require("networks.parts.seq2seq_masks")
 local release = require("release")
+local sim = require("sim")
 local torch = require("torch")
 
 local nn, F, hold = torch.nn, torch.nn.functional, torch.hold
@@ -100,6 +101,10 @@ function Decoder:causal_mask(embedded, positions, cached)
   if self.config.attention == "eager" then
     return masks.causal(ones, positions, dtype)
   end
+  sim.note(
+    "Assumes that the decoder gives SDPA a causal mask, as the reference does. On a real GPU "
+      .. "transformers drops it when the targets have no mask, and needs a little less."
+  )
   masks.inspect(ones)
   local mask = masks.open_empty_rows(masks.causal(ones, positions, dtype))
   torch.touch(ones)

@@ -28,12 +28,15 @@ end
 ---@return Tensor values
 function Cache:update(layer, key, value)
   local old = self[layer] or {}
-  local keys, values = extended(old[1], key, key.dtype), extended(old[2], value, key.dtype)
-  torch.touch(key, value)
-  -- Older releases build a new cache beside the old one, which lives until the model returns.
-  if release.cache_layout ~= "copies" then
-    table.insert(self.replaced, old)
+  local keys, values
+  if #old == 1 then -- one stack of both, whose keys are joined as columns
+    local half = old[1]:select(0)
+    keys = torch.cat({ half:transpose(-2, -1), key:transpose(-2, -1) }, -1):transpose(-2, -1)
+    values = extended(half, value)
+  else
+    keys, values = extended(old[1], key, key.dtype), extended(old[2], value, key.dtype)
   end
+  torch.touch(key, value)
   self[layer] = { keys, values }
   return keys, values
 end
@@ -46,13 +49,30 @@ function Cache:keep_last(layer, count)
   self[layer] = { keys:slice(-2, -count), values:slice(-2, -count) }
 end
 
---- Call it when the model's caller lets go of the cache that it passed in.
-function Cache:drop_replaced()
-  torch.touch(self.replaced)
-  self.replaced = {}
+--- The tensors that it has now, which later updates don't change.
+---@return Tensor[][]
+function Cache:entries()
+  return { table.unpack(self) }
+end
+
+--- Copies a layer's tensors into the order of the beams that go on.
+---@param layer integer
+function Cache:reorder_layer(layer)
+  local copies = {}
+  for i, old in ipairs(self[layer]) do
+    copies[i] = torch.empty(old.shape, old.dtype)
+    torch.touch(old)
+  end
+  self[layer] = copies
+end
+
+function Cache:reorder()
+  for layer = 1, #self do
+    self:reorder_layer(layer)
+  end
 end
 
 ---@return Cache
 return function()
-  return setmetatable({ replaced = {} }, Cache)
+  return setmetatable({}, Cache)
 end

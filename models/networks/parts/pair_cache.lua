@@ -1,6 +1,7 @@
 -- The cache of an encoder-decoder. The decoder's own keys and values grow by a position with each
 -- token, and those of the encoder's states are computed once.
 local new_cache = require("networks.parts.cache")
+local release = require("release")
 
 ---@class PairCache its items are its two halves, so it can be held like a list of tensors
 ---@field own Cache
@@ -13,8 +14,23 @@ function PairCache:length()
   return self.own:length()
 end
 
-function PairCache:drop_replaced()
-  self.own:drop_replaced()
+---@return Tensor[][][]
+function PairCache:entries()
+  return { self.own:entries(), self.cross:entries() }
+end
+
+---@param keeps_cross? boolean since it is the same for all beams of an example
+function PairCache:reorder(keeps_cross)
+  if release.cache_layout == "copies" then
+    self.own:reorder()
+    return self.cross:reorder()
+  end
+  for layer = 1, #self.own do
+    self.own:reorder_layer(layer)
+    if not keeps_cross then
+      self.cross:reorder_layer(layer)
+    end
+  end
 end
 
 ---@return PairCache

@@ -14,7 +14,7 @@ function rotary.Embedding:init(head_width)
 end
 
 function rotary.Embedding:forward(x, positions)
-  local steps = hold(positions:view(1, 1, -1):float())
+  local steps = hold(positions:view(-1, 1, positions:size(-1)):float())
   local angles = torch.autocast(nil, torch.matmul, self.inv_freq:view(1, -1, 1), steps)
   angles = hold(angles:transpose(1, 2))
   angles = hold(torch.cat({ angles, angles }, -1))

@@ -54,15 +54,19 @@ end)
 -- Older releases compute the rows of all positions so far, and keep the last.
 function Attention:position_bias(scores, mask, context)
   local _, heads, queries, keys = scores:size()
-  local rows, bias = context.positions and queries or context.length, nil
+  local rows = context.positions and queries or context.length
   if self.place.has_positions then
-    bias = self:relative_bias(rows, keys, context.positions)
-  else
-    bias = torch.zeros({ 1, heads, rows, keys }, scores.dtype)
-    bias:requires_grad_(self.checkpointed == true and self.training)
+    local bias = self:relative_bias(rows, keys, context.positions)
+    return ((rows > queries or context.positions) and bias:slice(2, -queries) or bias) + mask
   end
-  local is_sliced = rows > queries or context.positions and self.place.has_positions
-  return (is_sliced and bias:slice(2, -queries) or bias) + mask
+  local zeros = torch.zeros({ 1, heads, rows, keys }, scores.dtype)
+  local needs_gradient = self.checkpointed == true and self.training
+  local bias = zeros:requires_grad_(needs_gradient)
+  bias = (rows > queries and bias:slice(2, -queries) or bias) + mask
+  if needs_gradient then
+    require("torch.leaf")(zeros, bias)
+  end
+  return bias
 end
 
 function Attention:split_heads(x)
@@ -92,7 +96,7 @@ function Attention:forward(x, mask, bias, context, encoded)
   bias = bias or self:position_bias(scores, mask, context)
   local weights = F.softmax(scores:add_(bias):float(), -1):to(scores.dtype)
   weights = F.dropout(weights, self.config.dropout_rate, self.training)
-  hold({ query, key, value, scores, weights })
+  hold({ query, key, value, scores, weights, bias })
   local output = torch.matmul(weights, value):transpose(1, 2):contiguous()
   return self.o(output:view(x:size(0), x:size(1), -1)), bias
 end

@@ -1,5 +1,6 @@
 """Evaluation, with the logits gathered as Trainer does."""
 import itertools
+from argparse import Namespace
 from typing import Optional
 
 import torch
@@ -7,6 +8,7 @@ import torch.distributed as dist
 
 import recorder
 from training.forward import Job, forward, make_batch
+from training.generation import generate
 
 NUMBERS = itertools.count(1)
 
@@ -20,7 +22,10 @@ def _from_all_ranks(logits: torch.Tensor, world: int) -> torch.Tensor:
 
 
 def _predict(job: Job, index: int, gathered: Optional[torch.Tensor]) -> Optional[torch.Tensor]:
-    batch = make_batch(job.args, index)
+    size = job.args.eval_batch or job.args.batch
+    batch = make_batch(Namespace(**{**vars(job.args), "batch": size}), index)
+    if job.args.generate:
+        generate(job, batch)
     if job.args.eval_logits == "drop":
         forward(job, batch)
         return None
