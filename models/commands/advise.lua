@@ -9,6 +9,7 @@ local words = require("words")
 
 local size = host.size_text
 local MOST_COMBINATIONS_SHOWN, LONGEST_VALUE_SHOWN = 5, 40
+local LONGER = 10
 local INDENT = "   "
 
 local function collect(attempt, field)
@@ -36,13 +37,25 @@ local function describe(attempt)
   })
 end
 
+local function outcome_with(job, attempt, further)
+  for name, value in pairs(attempt.changes) do
+    further[name] = value
+  end
+  return job:outcome(further)
+end
+
 -- Which order a driver uses isn't known, so a survival that depends on it is luck.
 local function survives_other_order(job, attempt)
-  local changes = { addresses = attempt.outcome.about.addresses == "up" and "down" or "up" }
-  for name, value in pairs(attempt.changes) do
-    changes[name] = value
-  end
-  return job:outcome(changes).fits
+  local other = attempt.outcome.about.addresses == "up" and "down" or "up"
+  return outcome_with(job, attempt, { addresses = other }).fits
+end
+
+-- A remedy that leaves a leak may only have moved the failure past the last step.
+local function later_failure(job, attempt)
+  local base = job:unchanged()
+  local steps = base.cause == "growth" and base.about.options.steps
+  return math.type(steps) == "integer"
+    and outcome_with(job, attempt, { steps = steps * LONGER }).step
 end
 
 local function describe_survivor(job, attempt, need)
@@ -51,6 +64,7 @@ local function describe_survivor(job, attempt, need)
   entry.retries, entry.device_allocations = outcome.retries, outcome.device_allocations
   entry.headroom = Job.headroom(outcome)
   entry.survives_either_address_order = survives_other_order(job, attempt)
+  entry.fails_later_at = later_failure(job, attempt) or Job.NULL
   entry.saved_allocated = need and need.allocated - outcome.peak_allocated or Job.NULL
   entry.saved_reserved = need and need.usable - outcome.peak_reserved or Job.NULL
   return entry
@@ -94,14 +108,20 @@ local function add_survivor(page, position, entry)
     ("%s Simulated with %s: %s."):format(entry.cost, flags_of(entry.options), traffic),
     INDENT
   )
+  if entry.fails_later_at ~= Job.NULL then
+    local warning = "It only buys time: a longer run fails at step %d."
+    page:paragraph(warning:format(entry.fails_later_at), INDENT)
+  end
   if not entry.survives_either_address_order then
     page:paragraph("It is luck: with the driver's other address order it fails.", INDENT)
   end
 end
 
-local function add_survivors(page, entries, cut_short)
+local function add_survivors(page, entries, request)
   local parts = #entries[1].names
-  local verb = cut_short and "get past the recorded OOM" or "survive the whole run"
+  local verb = request.cut_short and "get past the recorded OOM"
+    or request.recorded and "survive what was recorded"
+    or "survive the whole run"
   page:line()
   page:paragraph(
     parts == 1 and ("Remedies that %s, least invasive first:"):format(verb)
@@ -195,7 +215,7 @@ local function answer(request)
   end
   add_diagnosis(page, base, need)
   if json.remedies[1] then
-    add_survivors(page, json.remedies, request.cut_short)
+    add_survivors(page, json.remedies, request)
   else
     json.closest = findings.closest and describe_closest(job, findings.closest) or Job.NULL
     add_closest(page, findings.closest and json.closest)

@@ -1,6 +1,7 @@
 -- Searches the remedies for those that survive: alone, then in pairs, then as many as it takes.
 local gpus = require("gpus")
 local host = require("host")
+local release = require("release")
 local remedies = require("commands.remedies")
 local runs = require("commands.runs")
 local search = require("commands.search")
@@ -21,12 +22,14 @@ local treatment = {}
 local function patient_of(failure)
   local about = failure.about
   local _, _, number = host.release(about.torch)
+  release.select(about.torch)
   return {
     options = about.options,
     failure = failure,
+    release = release,
     gpu = gpus.find(about.gpu),
-    has = function(release)
-      return number >= select(3, host.release(release))
+    has = function(first)
+      return number >= select(3, host.release(first))
     end,
   }
 end
@@ -64,6 +67,9 @@ local function attempt(job, parts)
   for _, part in ipairs(parts) do
     for name, value in pairs(part.dose.options) do
       changes[name] = value
+    end
+    for name, value in pairs(part.dose.pins or {}) do
+      changes[name] = changes[name] or job.options.by_name[name:gsub("_", "-")] and value
     end
   end
   return { parts = parts, changes = changes, outcome = job:outcome(changes) }

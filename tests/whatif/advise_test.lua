@@ -89,3 +89,25 @@ t.test("advise's output doesn't depend on the threads", function()
   local line = ADVISE .. "--weights 400 --batch 12 --json --threads "
   t.equal(t.oomsim(line .. 7).out, t.oomsim(line .. 1).out)
 end)
+
+local SMALL = [[advise train --config '{"n_layer":1}' --seq 64 --capacity 2GiB ]]
+
+local function by_name(advice)
+  local remedies = {}
+  for _, remedy in ipairs(advice.remedies) do
+    remedies[remedy.names[1]] = remedy
+  end
+  return remedies
+end
+
+t.test("after a leak, a remedy that leaves it is marked as buying time", function()
+  local remedies = by_name(t.json(SMALL .. "--leak outputs --steps 30"))
+  t.equal(remedies.stop_leak.fails_later_at, nil)
+  assert(remedies.length_cap.fails_later_at > 30)
+end)
+
+t.test("an OOM in evaluation gets its own remedies, and accumulation isn't one", function()
+  local remedies = by_name(t.json(SMALL .. "--eval-steps 40 --eval-logits gpu"))
+  t.equal(remedies.eval_logits.paste[1], "TrainingArguments(..., eval_accumulation_steps=1)")
+  t.equal(remedies.accumulation, nil)
+end)

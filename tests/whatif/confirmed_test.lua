@@ -29,7 +29,7 @@ local FITS = {
     next_fails_at = 2,
   },
   {
-    DELAYED_OOM .. " --vary batch --around 1",
+    DELAYED_OOM .. " --vary batch=7..8",
     largest = 7,
     peak_reserved = 22802333696,
     next_fails_at = 26,
