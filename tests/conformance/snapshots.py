@@ -24,7 +24,8 @@ class PlainUnpickler(pickle.Unpickler):
 
 def load(path: Path) -> Any:
     data = path.read_bytes()
-    return PlainUnpickler(io.BytesIO(gzip.decompress(data) if path.suffix == ".gz" else data)).load()
+    plain = gzip.decompress(data) if path.suffix == ".gz" else data
+    return PlainUnpickler(io.BytesIO(plain)).load()
 
 
 def expected(snapshot: Any) -> Figures:

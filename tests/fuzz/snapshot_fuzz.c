@@ -1,4 +1,5 @@
-/* The snapshot reader, and then the engine on what it read: as recorded, and as what-ifs. */
+/* The snapshot reader, and then the engine on what it read: as recorded or, by its size, as a
+ * what-if. */
 #include "formats/snapshot.h"
 #include "replay.h"
 
@@ -32,10 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   REQUIRE(recording || error.message[0]);
   if (recording) {
     AllocatorConfig config = recording->original->config;
-    replay(recording, &config);
-    config.capacity = recording->original->peak_reserved / 4 * 3 + 1;
-    replay(recording, &config);
-    config.expandable_segments = !config.expandable_segments;
+    if (size % 4 >= 2) config.capacity = recording->original->peak_reserved / 4 * 3 + 1;
+    if (size % 4 == 3) config.expandable_segments = !config.expandable_segments;
     replay(recording, &config);
   }
   recording_delete(recording);
