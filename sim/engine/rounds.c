@@ -70,7 +70,7 @@ static void end_round(const Engine *engine, Lane *lane, size_t index) {
 /* Names the tapes of the round that starts here, and finds its end; 0 when it can't be skipped. */
 static uint64_t round_key(const Player *player, size_t first, size_t *end) {
   const Lane *lane = player->lane;
-  if (!allocator_is_memoryless(lane->allocator)) return 0;
+  if (player->engine->settings.long_way || !allocator_is_memoryless(lane->allocator)) return 0;
   uint64_t key = 1;
   for (*end = first; *end < LESSER(player->end, player->last.item); ++*end) {
     const Item *item = &player->engine->queue.items[*end];

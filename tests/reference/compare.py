@@ -79,7 +79,8 @@ def compare_result(header: Event, recorded: List[Event], result: Event, report: 
         report.figures.append(f"{key[len('peak_'):]} {error:+.3%}")
         if abs(error) > limit:
             report.faults.append(f"{key} is off by more than {limit:.1%}")
-    if any("oom" in event.get("seen", {}) for event in recorded) != bool(result["oom"]):
+    failed = bool(result["oom"] or result["caught"])
+    if any("oom" in event.get("seen", {}) for event in recorded) != failed:
         report.faults.append("the verdict (fits or out of memory) differs")
 
 

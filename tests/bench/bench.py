@@ -1,0 +1,141 @@
+"""Measures oomsim's speed, and the reference's in the same run. docs/speed.md has the method."""
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, List, NamedTuple, Optional
+
+HERE = Path(__file__).resolve().parent
+REFERENCE = HERE.parent / "reference"
+INSTALLED = Path(os.environ.get("REFERENCE_HOME", Path.home() / ".cache/torch-reference"), "2.10")
+BUILD, DEMO_LENGTHS, *WANTED = sys.argv[1:]
+GPT2 = ["--model", "gpt2", "--mask"]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measure_once(command: List[str]) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"bench: this failed or ran out of memory: {' '.join(command)}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+
+
+def measure(command: List[str], times: int) -> Cost:
+    costs = [measure_once(command) for _ in range(times)]
+    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+
+
+def oomsim(*words: str, times: int = 21) -> Cost:
+    return measure([f"{BUILD}/oomsim", *words], times)
+
+
+def on_reference(script: Path, *words: str) -> List[str]:
+    return [str(REFERENCE / "run"), "2.10", "a100-80", str(script), *words]
+
+
+def reference_seconds(*words: str) -> Optional[float]:
+    if not INSTALLED.exists():
+        return None
+    command = on_reference(HERE / "reference_job.py", *GPT2, *words, "--out", os.devnull)
+    return measure(command, 3).seconds
+
+
+def report(what: str, ours: str, theirs: str = "", ratio: str = "") -> None:
+    print(f"{what:<44}{ours:>22}{theirs:>16}  {ratio}", flush=True)
+
+
+def events_a_second(command: List[str]) -> float:
+    outputs = [subprocess.check_output(command, text=True) for _ in range(3)]
+    return statistics.median(float(output.split()[0]) for output in outputs)
+
+
+def allocator() -> None:
+    job = "--batch 8 --attention eager --precision fp16 --world 2 --steps 40 --gpu a100-80"
+    with tempfile.NamedTemporaryFile(suffix=".jsonl") as trace:
+        words = [*GPT2, *job.split(), "--seq", DEMO_LENGTHS, "--trace", trace.name]
+        oomsim("run", "train", *words, times=1)
+        ours = events_a_second([f"{BUILD}/allocator-bench", trace.name])
+        if not INSTALLED.exists():
+            return report("allocator, million events a second", f"{ours:.1f}")
+        theirs = events_a_second(on_reference(REFERENCE / "speed.py", trace.name))
+    ratio = f"{ours / theirs:.1f} times as fast"
+    report("allocator, million events a second", f"{ours:.1f}", f"{theirs:.2f}", ratio)
+
+
+def short_job() -> None:
+    ours, theirs = oomsim("run", "train", *GPT2).seconds, reference_seconds()
+    against = (f"{theirs:.2f} s", f"{theirs / ours:.0f} times as fast") if theirs else ()
+    report("GPT-2, 3 steps", f"{ours * 1e3:.1f} ms", *against)
+
+
+def reference_step_seconds() -> Optional[float]:
+    lengths = ["--seq", ",".join(str(1 + 337 * i % 1024) for i in range(203))]
+    short = reference_seconds(*lengths, "--steps", "3")
+    long = reference_seconds(*lengths, "--steps", "203")
+    return (long - short) / 200 if short and long else None
+
+
+def drawn_lengths() -> None:
+    job = ["run", "train", *GPT2, "--gpu", "a100-80", "--seq", "uniform:1,1024", "--steps"]
+    short, long = oomsim(*job, "100000", times=1), oomsim(*job, "1000000", times=1)
+    ours, theirs = short.seconds / 100000, reference_step_seconds()
+    against = (f"{theirs * 1e3:.1f} ms", f"{theirs / ours:.0f} times as fast") if theirs else ()
+    report("GPT-2, lengths from 1 to 1024, a step", f"{ours * 1e6:.0f} us", *against)
+    report("  100,000 steps", f"{short.seconds:.1f} s, {short.megabytes:.0f} MB")
+    ratio = f"{long.seconds / short.seconds:.1f} times as long"
+    report("  1,000,000 steps", f"{long.seconds:.1f} s, {long.megabytes:.0f} MB", "", ratio)
+
+
+def compare_two(names: List[str], job: List[str], values: List[str]) -> None:
+    small, large = (oomsim("run", "train", *job, value).seconds for value in values)
+    report(names[0], f"{small * 1e3:.1f} ms")
+    report(names[1], f"{large * 1e3:.1f} ms", "", f"{large / small:.2f} times as long")
+
+
+def fixed_length() -> None:
+    names = ["GPT-2, one length, 100 steps", "  1,000,000 steps"]
+    compare_two(names, [*GPT2, "--steps"], ["100", "1000000"])
+
+
+def equal_ranks() -> None:
+    job = "--model llama-3-8b --batch 1 --precision bf16-true --capacity 200GiB".split()
+    compare_two(["Llama-3-8B with DDP, 2 ranks", "  1,024 ranks"], [*job, "--world"], ["2", "1024"])
+    names = ["Llama-3-8B with FSDP, 2 ranks", "  1,024 ranks"]
+    compare_two(names, [*job, "--fsdp", "--world"], ["2", "1024"])
+
+
+def sweep() -> None:
+    job = ["sweep", "train", *GPT2, "--seq", "uniform:1,1024", "--steps", "8", "--seeds", "40"]
+    one, two = (oomsim(*job, "--threads", threads, times=3).seconds for threads in "12")
+    report("a sweep of 40 seeds, one thread", f"{one:.2f} s")
+    report("  two threads", f"{two:.2f} s", "", f"{one / two:.2f} times as fast")
+
+
+def snapshots() -> None:
+    subprocess.run([sys.executable, str(HERE / "snapshot.py"), f"{BUILD}/oomsim"], check=True)
+
+
+BENCHMARKS: List[Callable[[], None]] = [
+    allocator,
+    short_job,
+    drawn_lengths,
+    fixed_length,
+    equal_ranks,
+    sweep,
+    snapshots,
+]
+
+if __name__ == "__main__":
+    report("", "oomsim", "PyTorch 2.10" if INSTALLED.exists() else "")
+    for benchmark in BENCHMARKS:
+        if not WANTED or any(text in benchmark.__name__ for text in WANTED):
+            benchmark()

@@ -1,0 +1,141 @@
+-- The train scenario: models from configs, data, and features that have no recording.
+local t = require("tests.harness")
+
+local TINY = [[run train --config '{"n_layer":1,"n_embd":64,"n_head":2,"vocab_size":1000}' ]]
+
+local function peak(flags)
+  return t.json("run train --steps 2 " .. flags).ranks[1].peak
+end
+
+t.test("the delayed OOM of make demo is the recorded one", function()
+  local lengths = t.read("Makefile"):match("DEMO_LENGTHS = (%S+)")
+  local oom = t.json(
+    ("run train --model gpt2 --batch 8 --seq %s --mask --attention eager "):format(lengths)
+      .. "--precision fp16 --world 2 --gpu rtx3090 --outside 2500MiB --steps 40"
+  ).oom
+  -- From the reference's trace gpt2-delayed-oom.
+  t.equal(oom.step, 26)
+  t.contains(
+    oom.message,
+    "Tried to allocate 1.52 GiB. GPU 0 has a total capacity of 23.69 GiB of which 1.44 GiB is "
+      .. "free. Of the allocated memory 18.15 GiB is allocated by PyTorch, and 1.66 GiB is reserved"
+  )
+  t.equal(oom.cause, "fragmentation")
+  t.equal(oom.batch, "8 x 1012")
+end)
+
+t.test("a config.json reads the same however it was saved", function()
+  local wanted = peak([[--config '{"n_layer":2}']]).allocated
+  for _, text in ipairs({
+    '{"model_type":"gpt2","n_layer":2}',
+    '\xEF\xBB\xBF{\r\n  "model_type": "gpt2",\r\n  "n_layer": 2\r\n}\r\n',
+    '{"architectures":["GPT2LMHeadModel"],"num_hidden_layers":2.0,"use_cache":true}',
+    '{"model_type":"gpt2","n_layer":2,"n_inner":null,"n_head":null,"new":{"limit":[Infinity]}}',
+  }) do
+    t.equal(peak("--model " .. t.quote(t.write("config.json", text))).allocated, wanted, text)
+  end
+  t.equal(peak("--model " .. t.quote(t.path(""))).allocated, wanted, "the folder")
+  t.equal(peak([[--model openai-community/gpt2 --config '{"n_layer":2}']]).allocated, wanted)
+end)
+
+for text, wanted in pairs({
+  ['{"model_type":"gpt2",\n"n_layer":}'] = "line 2",
+  ['{"model_type":"gpt2","n_layer":"two"}'] = "'n_layer' must be a whole number",
+  ['{"model_type":"gpt2","n_layer":-1}'] = "'n_layer'",
+  ['{"model_type":"gpt2","attn_pdrop":2}'] = "'attn_pdrop'",
+  ['{"model_type":"gpt2","add_cross_attention":true}'] = "'add_cross_attention'",
+  ['{"model_type":"mamba"}'] = "'mamba' isn't modelled. These are: gpt2",
+  ['{"model_type":"gpt2","architectures":["GPT2ForTokenClassification"]}'] = "GPT2ForToken",
+  ['{"n_layer":2}'] = "'model_type'",
+  ["[1]"] = "JSON object",
+}) do
+  t.test("refuses the config " .. text:gsub("\n", " "), function()
+    t.refused(
+      t.oomsim({ "run", "train", "--model", t.write("config.json", text) }),
+      "config.json",
+      wanted
+    )
+  end)
+end
+
+t.test("bad options are named", function()
+  t.refused(t.oomsim("run train --model gtp2"), "did you mean 'gpt2'")
+  t.refused(t.oomsim([[run train --config '{"n_embd":770}']]), "770", "12")
+  t.refused(t.oomsim("run train --seq 512,x"), "--seq", "'x'")
+  t.refused(t.oomsim("run train --seq 2048"), "2048", "1024")
+  t.refused(t.oomsim("run train --batch 99999999999999999999"), "--batch")
+  t.refused(t.oomsim("run train --lengths unifrom:1,9"), "did you mean 'uniform'")
+  t.refused(t.oomsim("run train --freeze ."), "frozen")
+  t.refused(t.oomsim("run train --torch 1.10 --attention sdpa"), "--attention sdpa")
+end)
+
+-- The tokens of each batch on rank 0, from the size of its first input.
+local function tokens(flags)
+  t.json(TINY .. flags .. " --trace " .. t.quote(t.path("job.jsonl")))
+  local found = {}
+  for batch in t.read(t.path("job.jsonl")):gmatch('(.-)"name":"batch %d+ forward"') do
+    found[#found + 1] = batch:match('"size":(%d+),"stream":0,"label":"input"') // 8 | 0
+  end
+  return table.concat(found, " ")
+end
+
+t.test("batches are cut and padded", function()
+  local file = "--batch 2 --sampler sequential --lengths "
+    .. t.quote(t.write("lengths.txt", "10\n30\n20\n21\n50\n"))
+  t.equal(tokens(file .. " --steps 4"), "60 42 50 60") -- the epoch ends with a batch of one
+  t.equal(tokens(file .. " --pad-to 8"), "64 48 56")
+  t.equal(tokens(file .. " --max-length 25"), "50 42 25")
+  t.equal(tokens(file .. " --max-length 40 --padding max"), "80 80 40")
+  t.equal(tokens(file .. " --world 2 --steps 2"), "40 50") -- rank 0 has 10, 20 and 50
+  t.equal(tokens("--batch 1 --seq 5,9,7 --longest-first"), "9 5 7")
+end)
+
+t.test(
+  "every sampler gives each example once, and the sorting ones start with the longest",
+  function()
+    local lengths = {}
+    for i = 1, 24 do
+      lengths[i] = i
+    end
+    local file = " --batch 1 --steps 24 --lengths "
+      .. t.quote(t.write("n.txt", table.concat(lengths, "\n")))
+    for _, sampler in ipairs({ "random", "sortish", "group-by-length" }) do
+      local order, seen = tokens("--sampler " .. sampler .. file), {}
+      for length in order:gmatch("%d+") do
+        seen[#seen + 1] = tonumber(length)
+      end
+      t.equal(seen[1] == 24 or sampler == "random", true, sampler)
+      table.sort(seen)
+      t.equal(table.concat(seen, " "), table.concat(lengths, " "), sampler)
+      t.equal(order ~= tokens("--seed 1 --sampler " .. sampler .. file), true, "another seed")
+    end
+  end
+)
+
+-- GPT-2 has 124,439,808 parameters, of which 39,383,808 are embeddings.
+local PARAMETERS, EMBEDDINGS = 124439808, 39383808
+
+t.test("8-bit Adam takes 2 bytes a parameter, and 8 for the embeddings", function()
+  local state = peak("--optimizer adamw-8bit").categories.optimizer_state
+  t.near(state, 2 * (PARAMETERS - EMBEDDINGS) + 8 * EMBEDDINGS, 0.03)
+end)
+
+t.test("apex O2 has fp16 weights, and fp32 masters beside Adam's state", function()
+  local categories = peak("--precision apex-o2").categories
+  t.near(categories.parameters, 2 * PARAMETERS, 0.05)
+  t.near(categories.optimizer_state, 12 * PARAMETERS, 0.02)
+end)
+
+t.test("apex O1 keeps its casts until backward ends", function()
+  local flags = "--seq 1024 --batch 8 --precision "
+  t.equal(peak(flags .. "apex-o1").phase, "backward")
+  t.near(peak(flags .. "apex-o1").categories.autocast_cache, 2 * PARAMETERS, 0.03)
+end)
+
+t.test("DataParallel has the optimizer and all logits on GPU 0", function()
+  local ranks = t.json("run train --steps 2 --world 4 --data-parallel").ranks
+  t.equal(ranks[1].peak.largest[1].op, "gather")
+  t.near(ranks[1].peak.largest[1].bytes, 4 * 4 * 512 * 50257 * 4, 0.01)
+  t.equal(ranks[2].peak.categories.optimizer_state, 0)
+  t.near(ranks[2].peak.categories.parameters, 4 * PARAMETERS, 0.03)
+end)
