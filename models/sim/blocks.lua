@@ -12,7 +12,7 @@ local new_blocks, freed_slots = {}, {}
 function blocks.allocate(storage)
   storage.owned, storage.storage, storage.last = true, storage, 0
   recorder.allocate(storage)
-  new_blocks[#new_blocks + 1] = storage
+  new_blocks[#new_blocks + 1] = storage.bytes > 0 and storage or nil
 end
 
 ---@param block any

@@ -67,8 +67,10 @@ end
 function sim.alloc(size, details)
   details = type(details) == "table" and details or { name = details }
   words.check_keys(details, DETAIL_KEYS, "sim.alloc")
-  -- A step that never ends would never be played, so a long run of plain blocks is cut.
-  if blocks.count_new() >= LONGEST_TAPE and not steps.in_part() and not steps.has_tensors then
+  -- A step that never ends would never be played, so a long run of blocks is cut. Not so with
+  -- tensors among them, which would die there.
+  local count = blocks.count_new()
+  if count >= LONGEST_TAPE and count == recorder.count_storages() and not steps.in_part() then
     steps.submit()
     host.catch_up()
   end

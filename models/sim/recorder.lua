@@ -19,7 +19,7 @@ local recorder = {}
 
 local LARGEST_SIZE = 1 << 50
 local records, released, stream_uses = {}, {}, {}
-local base, clock = 1, 1
+local base, clock, other_events = 1, 1, 0
 local stream, rank, muted
 
 ---@param storage Storage
@@ -88,7 +88,7 @@ end
 
 ---@param event { kind: "sync"|"empty_cache"|"mark"|"record_stream" }
 function recorder.add(event)
-  clock = clock + 1
+  clock, other_events = clock + 1, other_events + 1
   records[clock - base] = event
 end
 
@@ -107,6 +107,11 @@ end
 ---@return integer events recorded so far in this stretch
 function recorder.count()
   return clock - base + #released
+end
+
+---@return integer
+function recorder.count_storages()
+  return clock - base - other_events
 end
 
 local function resolve_stream_uses()
@@ -130,7 +135,7 @@ function recorder.cut(label, reusable)
   end
   local tape = host.tape(records, released, base, label, reusable)
   clock = clock + 1
-  records, released, base = {}, {}, clock
+  records, released, base, other_events = {}, {}, clock, 0
   return tape
 end
 

@@ -10,8 +10,6 @@ local state = require("sim.state")
 
 local steps = {
   ranks = 1,
-  --- Tensors die at their last use, so a tape that may hold some can't be cut short.
-  has_tensors = false,
   --- Runs as each tape ends. Autograd replaces it.
   before_cut = function() end,
 }

@@ -32,8 +32,6 @@ local graph = {
 
 local current_scope = tensor.scope
 
-steps.has_tensors = true
-
 --- A node for an op with up to three inputs, or nil if no gradient flows through it.
 ---@param kind NodeKind
 ---@return Node?

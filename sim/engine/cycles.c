@@ -23,20 +23,6 @@ static void play_cycles(Engine *engine, int64_t times) {
   engine_flush(engine);
 }
 
-typedef struct {
-  const Lane *lane;
-  uint64_t hash;
-} Hasher;
-
-static void hash_block(void *context, const BlockView *block) {
-  Hasher *hasher = context;
-  uint64_t kind = (uint64_t)block->stream << 8 | (uint64_t)block->state << 2 |
-                  (uint64_t)block->small << 1 | (uint64_t)block->first;
-  if (block->state == BLOCK_ALLOCATED)
-    kind |= (uint64_t)lane_tenant(hasher->lane, block->id)->made.slot << 32;
-  hasher->hash = hash_mix(hash_mix(hasher->hash + kind) + (uint64_t)block->size);
-}
-
 /* Cheap to compute, and differs whenever memory grows. */
 static uint64_t hash_totals(const Engine *engine) {
   uint64_t hash = 0;
@@ -49,13 +35,12 @@ static uint64_t hash_totals(const Engine *engine) {
 
 /* 0 when the layout alone doesn't decide what follows. */
 static uint64_t hash_layouts(const Engine *engine) {
-  Hasher hasher = {NULL, 1};
+  uint64_t hash = 1;
   for (size_t i = 0; i < engine->lanes.count; i++) {
-    hasher.lane = engine->lanes.items[i];
-    if (!allocator_is_memoryless(hasher.lane->allocator)) return 0;
-    allocator_walk(hasher.lane->allocator, hash_block, &hasher);
+    if (!allocator_is_memoryless(engine->lanes.items[i]->allocator)) return 0;
+    hash = lane_hash_layout(engine->lanes.items[i], hash);
   }
-  return hasher.hash;
+  return hash;
 }
 
 /* Plays cycles until the state repeats (Brent's method), and returns after how many it does. */

@@ -207,3 +207,23 @@ Residents lane_residents(const Lane *lane, const Moment *moment) {
   ARRAY_SORT(search.found, by_birth);
   return search.found;
 }
+
+typedef struct {
+  const Lane *lane;
+  uint64_t hash;
+} Hasher;
+
+static void hash_block(void *context, const BlockView *block) {
+  Hasher *hasher = context;
+  uint64_t kind = (uint64_t)block->stream << 8 | (uint64_t)block->state << 2 |
+                  (uint64_t)block->small << 1 | (uint64_t)block->first;
+  if (block->state == BLOCK_ALLOCATED)
+    kind |= (uint64_t)lane_tenant(hasher->lane, block->id)->made.slot << 32;
+  hasher->hash = hash_mix(hash_mix(hasher->hash + kind) + (uint64_t)block->size);
+}
+
+uint64_t lane_hash_layout(const Lane *lane, uint64_t hash) {
+  Hasher hasher = {lane, hash};
+  allocator_walk(lane->allocator, hash_block, &hasher);
+  return hasher.hash;
+}

@@ -104,5 +104,7 @@ static inline const Tenant *lane_tenant(const Lane *lane, BlockId block) {
 }
 /* What was alive at a moment, or with NULL what is now; the oldest first. */
 Residents lane_residents(const Lane *lane, const Moment *moment);
+/* Adds the order, sizes and slots of the blocks to a hash, and not their addresses. */
+uint64_t lane_hash_layout(const Lane *lane, uint64_t hash);
 
 #endif

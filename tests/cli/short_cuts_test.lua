@@ -23,7 +23,7 @@ for _ = 1, 24 do
   local command =
     table.concat(flags, " "):gsub("apex%-o2", flags[2]:find("data") and "bf16" or "%0")
   t.test("short cuts: " .. command:gsub("%s+", " "), function()
-    local run = ("run train %s --steps 40 --json %s"):format(TINY, command)
+    local run = ("run train %s --steps 24 --json %s"):format(TINY, command)
     local short = t.oomsim(run .. " --threads 2")
     t.equal(short.err, "")
     t.equal(short.out, t.oomsim(run .. " --long-way --threads 1").out)

@@ -72,9 +72,12 @@ end)
 -- The tokens of each batch on rank 0, from the size of its first input.
 local function tokens(flags)
   t.json(TINY .. flags .. " --trace " .. t.quote(t.path("job.jsonl")))
-  local found = {}
-  for batch in t.read(t.path("job.jsonl")):gmatch('(.-)"name":"batch %d+ forward"') do
-    found[#found + 1] = batch:match('"size":(%d+),"stream":0,"label":"input"') // 8 | 0
+  local found, first = {}, nil
+  for line in io.lines(t.path("job.jsonl")) do
+    first = first or line:match('"size":(%d+),"stream":0,"label":"input"')
+    if line:find('"name":"batch %d+ backward"') then
+      found[#found + 1], first = tonumber(first) // 8, nil
+    end
   end
   return table.concat(found, " ")
 end

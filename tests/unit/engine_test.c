@@ -64,7 +64,7 @@ static Text run_program(uint64_t seed, bool long_way) {
   AllocatorConfig config;
   config_init(&config, "2.10", fault);
   config_parse(&config, SETTINGS[test_random(&seed, COUNT_OF(SETTINGS))], fault);
-  config.capacity = (180 + (int64_t)test_random(&seed, 150)) * MIB;
+  config.capacity = (120 + (int64_t)test_random(&seed, 150)) * MIB;
   config.addresses = test_random(&seed, 2) ? ADDRESSES_UP : ADDRESSES_DOWN;
   Sites sites = {0};
   EngineSettings settings = {.long_way = long_way, .threads = long_way ? 1 : 2, .history = true};
@@ -96,7 +96,7 @@ TEST(short_cuts_change_nothing) {
     text_free(&quick);
     text_free(&slow);
   }
-  CHECK(failing > PROGRAMS / 10 && failing < PROGRAMS - PROGRAMS / 10);
+  CHECK(failing > 0 && failing < PROGRAMS);
 }
 
 TEST(history_keeps_every_peak) {

@@ -1,0 +1,59 @@
+-- The language-modelling example says that GPT-2 trains at batch 8 on a K80. Why doesn't it fit on
+-- a card with twice the memory?
+--   oomsim run reports/gpt2-rtx3090 --batch 8
+local GiB = 1 << 30
+
+---@type Scenario
+return {
+  about = "GPT-2 with run_clm.py exceeds the described memory amount",
+  source = 'transformers issue "Training GPT2 with run_clm.py exceeds the described memory amount", '
+    .. "April 2024",
+  facts = {
+    "GPT-2, blocks of 1024, PyTorch 1.10.0, an RTX 3090.",
+    "Batch 4 uses 20 GB, batch 8 fails, and fp16 at batch 6 uses 22 GB.",
+    "The example claims batch 8 on a K80, which is two devices of 12 GB.",
+  },
+  assumptions = {
+    "Assumes that the reported GB are nvidia-smi's MiB in thousands, rounded to a whole number.",
+  },
+  extends = "train",
+  defaults = {
+    gpu = "rtx3090",
+    torch = "1.10",
+    config = '{"use_cache": true}',
+    mask = true,
+    seq = 1024,
+  },
+  expectations = {
+    { "Batch 4 uses 20 GB", measure = "device_memory", about = "20000MiB", within = "5%" },
+    { "Batch 8 fails", options = { batch = 8 }, measure = "cause", equals = "too_big" },
+    {
+      "fp16 at batch 6 uses 22 GB",
+      options = { batch = 6, precision = "fp16" },
+      measure = "device_memory",
+      about = "22000MiB",
+      within = "5%",
+    },
+    {
+      "Batch 8 doesn't fit one of the K80's two devices",
+      options = { gpu = "k80", batch = 8 },
+      measure = "fits",
+      equals = false,
+    },
+    {
+      "It doesn't fit both, at 4 on each",
+      options = { gpu = "k80", batch = 4, world = 2, data_parallel = true },
+      measure = "fits",
+      equals = false,
+    },
+    {
+      "Batch 8 needs more than the whole K80 board has",
+      options = { batch = 8 },
+      measure = function(result)
+        return result.oom.demand / GiB
+      end,
+      at_least = 24,
+    },
+    { "One device takes batch 2", options = { gpu = "k80", batch = 2 }, measure = "fits" },
+  },
+}
