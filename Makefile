@@ -12,7 +12,7 @@ LANGUAGE = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -Is
 COMPILE = $(CC) $(LANGUAGE) -pthread $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lm
 
-SOURCES := $(sort $(wildcard sim/*/*.c sim/*/*/*.c))
+SOURCES := $(filter-out sim/tools/%,$(sort $(wildcard sim/*/*.c sim/*/*/*.c)))
 EMBEDDED := $(sort $(shell find models scenarios plots -type f))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/harness/*.c tests/unit/*.c)))
@@ -35,8 +35,11 @@ $(BUILD)/%.o: %.c
 $(BUILD)/embedded.o: $(BUILD)/embedded.c
 	$(COMPILE) -c $< -o $@
 
-$(BUILD)/embedded.c: sim/tools/embed.sh $(EMBEDDED) $(BUILD)/embedded.list
-	@sh sim/tools/embed.sh $(EMBEDDED) > $@
+$(BUILD)/embedded.c: $(BUILD)/embed $(EMBEDDED) $(BUILD)/embedded.list
+	@$(BUILD)/embed $(EMBEDDED) > $@
+
+$(BUILD)/embed: sim/tools/embed.c
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $< $(LIBRARY_LIBS) -lm
 
 # Changes only when a file comes or goes, so that a deleted one leaves the program too.
 $(BUILD)/embedded.list: FORCE

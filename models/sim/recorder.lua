@@ -49,26 +49,41 @@ function recorder.is_muted()
   return muted
 end
 
+local function check_kept(storage)
+  if storage.on_host then
+    fail("a parameter is still on the host; call model:cuda() first")
+  elseif not storage.slot then
+    fail("this tensor was freed when an earlier step or part ended; sim.keep would have kept it")
+  end
+end
+
 --- Notes that a storage is still in use.
 ---@param storage Storage
 function recorder.touch(storage)
-  if storage.last < base and not storage.slot then
-    if storage.on_host then
-      fail("a parameter is still on the host; call model:cuda() first")
-    end
-    fail("this tensor was freed when an earlier step or part ended; sim.keep would have kept it")
+  if storage.last < base then
+    check_kept(storage)
   end
   storage.last = clock
 end
 
----@return integer
-function recorder.now()
-  return clock
-end
+local touch = recorder.touch
 
---- Tells whether a storage was made in the stretch being recorded and has no slot yet.
-function recorder.is_new(storage)
-  return not storage.slot and storage.last >= base
+--- The same for the storages of up to four tensors. Nearly every op ends here.
+function recorder.touch_tensors(a, b, c, d)
+  a = a.storage
+  if a.last < base then
+    check_kept(a)
+  end
+  a.last = clock
+  if b then
+    touch(b.storage)
+  end
+  if c then
+    touch(c.storage)
+  end
+  if d then
+    touch(d.storage)
+  end
 end
 
 --- Sets the stream and the rank of the storages to come, and returns the settings before.

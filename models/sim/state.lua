@@ -21,9 +21,13 @@ local state = {
   visit_graph = nil,
 }
 
+local NOTHING = "\0nil" -- stands for nil in lists of values
+
 local owners, keys, initial_values, cells_of = {}, {}, {}, {}
 local numbers, next_number = { [true] = 1, [false] = 2 }, 3
 local kept, changed = {}, false
+-- What a value holds is looked at once: its storages, and later its hash.
+local summaries = setmetatable({}, { __mode = "k" })
 
 local function visit_storages(value, visit)
   if value.storage then
@@ -52,13 +56,15 @@ function state.set(owner, key, value)
   end
   if not cells[key] then
     local index = #owners + 1
-    cells[key], owners[index], keys[index], initial_values[index] = true, owner, key, old
+    cells[key], owners[index], keys[index], initial_values[index] =
+      true, owner, key, old == nil and NOTHING or old
   end
   if type(old) == "table" then
     visit_storages(old, touch)
   end
   if type(value) == "table" then
     visit_storages(value, touch)
+    summaries[value] = nil -- a list may have been changed since it was last stored
   end
   owner[key], changed = value, true
 end
@@ -68,82 +74,103 @@ function state.has_changed()
   return changed
 end
 
--- Gives each storage that is newly kept the lowest free slot. These slots are 1, 5, 9 and so on.
-local function settle_storages()
-  local storages, held, taken = {}, {}, {}
-  local function hold(storage)
-    if storage.slot ~= 0 and not held[storage] and not storage.owned then
-      storages[#storages + 1], held[storage], taken[storage.slot or 0] = storage, true, true
-    end
-  end
+local gathered
+
+local function gather(storage)
+  gathered[#gathered + 1] = not storage.owned and storage or nil
+end
+
+local function summarize(value)
+  gathered = { hash = false }
+  visit_storages(value, gather)
+  summaries[value] = gathered
+  return gathered
+end
+
+local function held_storages(values)
+  local storages, count, held = {}, 0, {}
   for i = 1, #owners do
-    local value = owners[i][keys[i]]
+    local value = values[i]
     if type(value) == "table" then
-      visit_storages(value, hold)
+      local summary = summaries[value] or summarize(value)
+      for j = 1, #summary do
+        local storage = summary[j]
+        if not held[storage] and storage.slot ~= 0 then
+          count = count + 1
+          storages[count], held[storage] = storage, true
+        end
+      end
     end
   end
-  for _, storage in ipairs(kept) do
-    if not held[storage] and storage.slot ~= 0 then
+  return storages, held
+end
+
+-- Gives each storage that is newly kept the lowest free slot. These slots are 1, 5, 9 and so on.
+local function settle_storages(values)
+  local storages, held = held_storages(values)
+  local taken, slot = {}, 1
+  for i = 1, #kept do
+    local storage = kept[i]
+    if held[storage] then
+      taken[storage.slot // 4 + 1] = true
+    elseif storage.slot ~= 0 then
       recorder.release(storage)
     end
   end
-  local slot = 1
-  for _, storage in ipairs(storages) do
-    if not storage.slot then
+  for i = 1, #storages do
+    if not storages[i].slot then
       while taken[slot] do
-        slot = slot + 4
+        slot = slot + 1
       end
-      storage.slot, taken[slot] = slot, true
+      storages[i].slot, slot = slot * 4 - 3, slot + 1
     end
   end
   return storages
 end
 
-local fingerprint
-
-local function mix(number)
-  fingerprint = (fingerprint ~ number) * 0x9E3779B97F4A7C15
-  fingerprint = fingerprint ~ (fingerprint >> 32)
+local function mix(hash, number)
+  hash = (hash ~ number) * 0x9E3779B97F4A7C15
+  return hash ~ hash >> 32
 end
 
-local function mix_slot(storage)
-  mix(storage.slot or -1)
-end
-
-local function mix_plain(value)
+local function hash_plain(value)
   if math.type(value) == "integer" then
-    return mix(value * 2)
-  end
-  if not numbers[value] then
+    return value * 2
+  elseif not numbers[value] then
     numbers[value], next_number = next_number, next_number + 1
   end
-  mix(numbers[value] * 2 + 1)
+  return numbers[value] * 2 + 1
 end
 
-local function mix_value(value)
-  if type(value) ~= "table" then
-    return mix_plain(value)
+local function hash_tensors(value)
+  local summary, hash = summaries[value], 1
+  for i = 1, #summary do
+    hash = mix(hash, summary[i].slot)
   end
-  visit_storages(value, mix_slot)
   if value.shape then
-    mix(value.storage.bytes + value.dtype.number)
-    for _, size in ipairs(value.shape) do
-      mix(size)
+    hash = mix(hash, (value.storage.bytes or 0) * 16 + value.dtype.number)
+    for i = 1, #value.shape do
+      hash = mix(hash, value.shape[i])
     end
   end
+  summary.hash = hash
+  return hash
 end
 
 --- Call it as a tape ends. Keeps and frees storages, and returns the state.
 ---@return State
 function state.capture()
-  kept, changed, fingerprint = settle_storages(), false, 0
-  local values = {}
+  local values, fingerprint = {}, 0
   for i = 1, #owners do
-    local value = owners[i][keys[i]]
-    values[i] = value
+    values[i] = owners[i][keys[i]] or owners[i][keys[i]] == nil and NOTHING
+  end
+  kept, changed = settle_storages(values), false
+  for i = 1, #owners do
+    local value = values[i]
     if value ~= initial_values[i] then
-      mix(i)
-      mix_value(value == nil and "nil" or value)
+      local summary = summaries[value]
+      fingerprint =
+        mix(fingerprint + i, summary and (summary.hash or hash_tensors(value)) or hash_plain(value))
     end
   end
   return { values = values, count = #owners, storages = kept, fingerprint = fingerprint }
@@ -154,7 +181,11 @@ end
 function state.restore(wanted)
   local values, count = wanted.values, wanted.count
   for i = 1, #owners do
-    owners[i][keys[i]] = (i <= count and values or initial_values)[i]
+    local value = (i <= count and values or initial_values)[i]
+    if value == NOTHING then
+      value = nil
+    end
+    owners[i][keys[i]] = value
   end
   kept = wanted.storages
 end

@@ -5,6 +5,7 @@ local fail = require("fail")
 local shapes = {}
 
 local MOST_ELEMENTS = 1 << 50
+local unpack, number_type = table.unpack, math.type
 
 ---@param shape integer[]
 ---@return string
@@ -17,30 +18,42 @@ end
 function shapes.numel(shape)
   local count = shape.numel
   if not count then
-    count = 1
+    count = 1.0 -- which can't wrap around, and is exact as far as it matters
     for i = 1, #shape do
-      local size = shape[i]
-      if size > 0 and count > MOST_ELEMENTS // size then
-        fail("a tensor of shape %s is larger than 1 PiB", shapes.text(shape))
-      end
-      count = count * size
+      count = count * shape[i]
     end
+    if count > MOST_ELEMENTS then
+      fail("a tensor of shape %s is larger than 1 PiB", shapes.text(shape))
+    end
+    count = count // 1 | 0
     shape.numel = count
   end
   return count
+end
+
+local function checked_size(given, least, position)
+  local size = number_type(given) and math.tointeger(given)
+  if not size or size < least then
+    fail("size %d of a shape must be a whole number from 0, not %s", position, tostring(given))
+  end
+  return size
 end
 
 --- A shape from what a script passes: a list, or the sizes themselves.
 ---@param least integer -1 where a size may be left to work out
 ---@return integer[]
 function shapes.from_arguments(least, first, ...)
-  local shape = type(first) == "table" and { table.unpack(first) } or { first, ... }
-  for i = 1, math.max(#shape, first and type(first) ~= "table" and select("#", ...) + 1 or 0) do
-    local size = math.type(shape[i]) and math.tointeger(shape[i])
-    if not size or size < least then
-      fail("size %d of a shape must be a whole number from 0, not %s", i, tostring(shape[i]))
+  local shape, count
+  if type(first) == "table" then
+    shape, count = { unpack(first) }, #first
+  else
+    shape, count = { first, ... }, first == nil and 0 or select("#", ...) + 1
+  end
+  for i = 1, count do
+    local size = shape[i]
+    if number_type(size) ~= "integer" or size < least then
+      shape[i] = checked_size(size, least, i)
     end
-    shape[i] = size
   end
   return shape
 end
@@ -58,7 +71,7 @@ function shapes.equal(a, b)
 end
 
 function shapes.copy(list)
-  return { table.unpack(list) }
+  return { unpack(list) }
 end
 
 --- Turns PyTorch's number of a dimension, from 0 or from -1 backwards, into a Lua index.
@@ -72,7 +85,7 @@ function shapes.index(dim, count)
 end
 
 function shapes.contiguous_strides(shape)
-  local strides, stride = { table.unpack(shape) }, 1
+  local strides, stride = { unpack(shape) }, 1
   for i = #shape, 1, -1 do
     strides[i], stride = stride, stride * shape[i]
   end

@@ -5,6 +5,7 @@ local host = require("host")
 local recorder = require("sim.recorder")
 local shapes = require("torch.shapes")
 
+local setmetatable, type = setmetatable, type
 local allocate, touch, numel = recorder.allocate, recorder.touch, shapes.numel
 
 ---@class Tensor
@@ -58,20 +59,20 @@ end
 ---@return Tensor
 function tensor.new(op, shape, dtype, strides)
   op = node_name or op
-  local made = setmetatable({
+  local made = {
     shape = shape,
     dtype = dtype,
     bytes = (shape.numel or numel(shape)) * dtype.size,
     site = scope.sites[op] or tensor.site(op),
     last = 0,
     storage = false,
-  }, Tensor)
+  }
   made.storage = made
   if strides then
     made.strides = strides
   end
   allocate(made)
-  return made
+  return setmetatable(made, Tensor)
 end
 
 local new = tensor.new
@@ -106,18 +107,7 @@ function tensor.alias(base, shape, strides)
 end
 
 --- Notes that up to four tensors are alive until now. Any but the first may be nil or false.
-function tensor.use(a, b, c, d)
-  touch(a.storage)
-  if b then
-    touch(b.storage)
-  end
-  if c then
-    touch(c.storage)
-  end
-  if d then
-    touch(d.storage)
-  end
-end
+tensor.use = recorder.touch_tensors
 
 --- Notes that the tensors in a list, or in lists within it, are alive until now.
 function tensor.use_all(list)

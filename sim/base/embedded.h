@@ -6,7 +6,7 @@
 
 typedef struct {
   const char *path; /* from the project's root, as in "scenarios/train.lua" */
-  const char *data; /* followed by a NUL */
+  const char *data; /* followed by a NUL. The files of models/ are compiled */
   size_t size;
 } EmbeddedFile;
 

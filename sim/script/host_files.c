@@ -25,12 +25,13 @@ static const EmbeddedFile *find_module(lua_State *lua, const char *name) {
   return file ? file : embedded_find(lua_pushfstring(lua, "%s%s/init.lua", folder, path));
 }
 
-/* host.module(name) compiles "torch.nn" from models/, or "scenarios.train". */
+/* host.module(name) loads "torch.nn" from models/, or "scenarios.train". */
 static int host_module(lua_State *lua) {
   const EmbeddedFile *file = find_module(lua, luaL_checkstring(lua, 1));
   if (!file) return fail(lua, "there is no such module");
+  /* Only the program's own library is bytecode. */
   const char *name = lua_pushfstring(lua, "=%s", file->path);
-  return luaL_loadbufferx(lua, file->data, file->size, name, "t") == LUA_OK ? 1 : lua_error(lua);
+  return luaL_loadbufferx(lua, file->data, file->size, name, "bt") == LUA_OK ? 1 : lua_error(lua);
 }
 
 /* host.compile(text, name, environment) takes source only, never bytecode. */

@@ -39,10 +39,10 @@ local function leave_frame(first_held, ...)
 end
 
 local function hold_arguments(...)
-  local first_held = held_count + 1
-  for i = 1, select("#", ...) do
-    local argument = select(i, ...)
-    if getmetatable(argument) == Tensor then
+  local first_held, count = held_count + 1, select("#", ...)
+  for i = 1, count do
+    local argument = i == 1 and (...) or select(i, ...)
+    if argument and getmetatable(argument) == Tensor then
       held_count = held_count + 1
       held[held_count] = argument
     end
@@ -137,12 +137,16 @@ local function joined(prefix, name)
   return prefix == "" and tostring(name) or prefix .. "." .. name
 end
 
+local NONE = {}
+
+-- The names of the members that have a field: "members" for modules, "is_parameter" or "is_buffer".
 local function members_of(self, wanted)
-  local found = {}
-  for _, name in ipairs(self.members) do
-    local member = rawget(self, name)
-    if member and (wanted == "modules" and is_module(member) or rawget(member, wanted)) then
-      found[#found + 1] = name
+  local found, names = NONE, self.members
+  for i = 1, #names do
+    local member = self[names[i]]
+    if member and member[wanted] then
+      found = found == NONE and {} or found
+      found[#found + 1] = names[i]
     end
   end
   return found
@@ -151,7 +155,7 @@ end
 local function collect_modules(self, prefix, list, seen)
   if not seen or not seen[self] then
     list[#list + 1] = { name = prefix, module = self }
-    for _, name in ipairs(members_of(self, "modules")) do
+    for _, name in ipairs(members_of(self, "members")) do
       collect_modules(self[name], joined(prefix, name), list, seen)
     end
   end
@@ -172,8 +176,8 @@ end
 ---@param kind "is_parameter"|"is_buffer"
 ---@return Tensor[]
 function Module:own(kind)
-  local list = members_of(self, kind)
-  for i, name in ipairs(list) do
+  local list = {}
+  for i, name in ipairs(members_of(self, kind)) do
     list[i] = self[name]
   end
   return list
@@ -220,7 +224,7 @@ function module.move_to_gpu(member, scope, op, dtype)
 end
 
 local function move_tree(self, dtype)
-  for _, name in ipairs(members_of(self, "modules")) do
+  for _, name in ipairs(members_of(self, "members")) do
     move_tree(self[name], dtype)
   end
   for _, kind in ipairs({ "is_parameter", "is_buffer" }) do
@@ -250,7 +254,7 @@ end
 ---@return self
 function Module:train(mode)
   self.training = mode ~= false
-  for _, name in ipairs(members_of(self, "modules")) do
+  for _, name in ipairs(members_of(self, "members")) do
     self[name]:train(mode)
   end
   return self
