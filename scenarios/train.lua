@@ -14,7 +14,7 @@ return {
       value = "NAME",
     },
     { "config", "overrides the model's config", default = "{}", value = "JSON" },
-    { "attention", "by default as transformers picks", choices = { "eager", "sdpa" } },
+    { "attention", "by default as transformers picks", choices = { "eager", "sdpa", "flash" } },
     {
       "freeze",
       "freeze parameters whose name holds one of these",

@@ -69,7 +69,7 @@ end
 ---@type Architecture
 return {
   build = BART,
-  attentions = { "sdpa", "eager" },
+  attentions = { "sdpa", "eager", "flash" },
   aliases = { hidden_size = "d_model", num_attention_heads = "encoder_attention_heads" },
   defaults = {
     vocab_size = 50265,

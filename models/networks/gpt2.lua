@@ -80,8 +80,11 @@ function Attention:forward(x, mask, cache)
   if self.config.attention == "eager" then
     output, weights = self:eager(query, key, value, mask)
   else
-    local options = { dropout_p = self.training and self.config.attn_pdrop or 0, is_causal = true }
-    output = require("networks.parts.sdpa").attend(query, key, value, mask, options)
+    output = require("networks.parts.sdpa").attend(query, key, value, mask, {
+      attention = self.config.attention,
+      dropout_p = self.training and self.config.attn_pdrop or 0,
+      is_causal = true,
+    })
   end
   hold(release.gpt2_keeps_locals and output or weights)
   output = self.resid_dropout(self.c_proj(output:reshape(batch, length, width)))
@@ -214,7 +217,7 @@ end
 ---@type Architecture
 return {
   build = GPT2,
-  attentions = { "sdpa", "eager" },
+  attentions = { "sdpa", "eager", "flash" },
   aliases = {
     hidden_size = "n_embd",
     num_hidden_layers = "n_layer",

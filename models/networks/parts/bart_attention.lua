@@ -56,6 +56,7 @@ function FORWARDS:by_heads(x, mask, cache, encoded)
     output, weights = self:eager(query, key, value, mask)
   else
     output = require("networks.parts.sdpa").attend(query, key, value, mask, {
+      attention = self.config.attention,
       dropout_p = self.training and self.config.attention_dropout or 0,
       is_causal = self.is_causal,
     })

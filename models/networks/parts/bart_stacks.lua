@@ -65,6 +65,8 @@ end
 function Stack:padding_mask(padding, dtype, queries)
   if padding and self.config.attention == "sdpa" then
     masks.inspect(padding)
+  elseif self.config.attention == "flash" then
+    return padding
   end
   return hold(padding and masks.expanded(padding, dtype, queries))
 end
@@ -100,6 +102,8 @@ function Decoder:causal_mask(embedded, positions, cached)
   hold(self.config.static_positions and ones)
   if self.config.attention == "eager" then
     return masks.causal(ones, positions, dtype)
+  elseif self.config.attention == "flash" then
+    return nil
   end
   sim.note(
     "Assumes that the decoder gives SDPA a causal mask, as the reference does. On a real GPU "

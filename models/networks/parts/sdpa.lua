@@ -21,6 +21,9 @@ end
 --- Takes [batch, heads, length, width], and gives [batch, length, heads, width].
 ---@type fun(q: Tensor, k: Tensor, v: Tensor, mask?: Tensor, options: AttentionOptions): Tensor
 sdpa.attend = torch.frame(function(query, key, value, mask, options)
+  if options.attention == "flash" then
+    return require("networks.parts.flash")(query, key, value, mask, options)
+  end
   local groups = query:size(1) // key:size(1)
   if mask then
     key = sdpa.repeat_heads(key, groups)

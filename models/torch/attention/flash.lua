@@ -63,7 +63,10 @@ local FlashAttentionBackward = {
   end,
 }
 
-local function partial_results(query, key, has_dropout)
+--- What the kernel needs when it splits the keys.
+---@param has_dropout? boolean
+---@return Tensor[]
+function flash.partial_results(query, key, has_dropout)
   local batch, heads, length, width = query:size()
   local splits = has_dropout and 1 or count_splits(query, key)
   if splits == 1 then
@@ -80,7 +83,7 @@ local function kernel(query, key, value, has_dropout)
   end
   local batch, heads, length = query:size()
   local output, log_sums = new_like(OP, query), new(OP, { batch, heads, length }, float32)
-  local partials = partial_results(query, key, has_dropout)
+  local partials = flash.partial_results(query, key, has_dropout)
   local random_state, unused = new(OP, { 2 }, dtypes.int64), new(OP, {}, dtypes.int64)
   local replacement = has_dropout and new(OP, { 2 }, dtypes.int64)
   tensor.use_all({ partials, query, key, value, output, log_sums, random_state, unused })

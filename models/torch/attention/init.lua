@@ -16,6 +16,7 @@ local tensor = require("torch.tensor")
 ---@field dropout_p? number
 ---@field is_causal? boolean
 ---@field enable_gqa? boolean
+---@field attention? string for sdpa.attend, the config's: "flash" picks the flash-attn library
 
 local attention = {}
 

@@ -32,7 +32,8 @@ def _enable_checkpointing(model: torch.nn.Module, args: Namespace) -> None:
 def _add_adapters(model: torch.nn.Module, args: Namespace) -> torch.nn.Module:
     import peft  # only PyTorch 2.10's environment has it
 
-    targets = args.lora_targets if args.lora_targets == "all-linear" else args.lora_targets.split(",")
+    names = args.lora_targets
+    targets = names if names == "all-linear" else names.split(",")
     config = peft.LoraConfig(r=args.lora, target_modules=targets, lora_dropout=args.lora_dropout)
     return peft.get_peft_model(model, config)
 

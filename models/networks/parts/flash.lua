@@ -1,0 +1,50 @@
+-- transformers' flash_attention_2. With a padding mask, each layer copies the real tokens out of
+-- its queries, keys and values, and copies the result back among zeros.
+local autocast = require("torch.autocast")
+local flash_attn = require("torch.attention.flash_attn")
+local sim = require("sim")
+local torch = require("torch")
+
+local hold = torch.hold
+
+-- The places of the real tokens, and where each sequence starts among them.
+local function locate_tokens(batch, length)
+  local places = torch.empty({ batch * length }, torch.int64)
+  return hold(places), hold(torch.empty({ batch + 1 }, torch.int32))
+end
+
+local function unpad(x, places)
+  local tokens = x:reshape(-1, x:size(2), x:size(3))
+  return hold(flash_attn.copy_rows("unpad", tokens, places:numel(), places))
+end
+
+local function attend_unpadded(query, key, value)
+  sim.note("Assumes that flash attention's unpadding drops next to no tokens, its worst case.")
+  local batch, queries, heads, width = query:size()
+  local places, starts = locate_tokens(batch, key:size(1))
+  local keys, values, key_starts = unpad(key, places), unpad(value, places), starts
+  if queries ~= key:size(1) then
+    places, starts = locate_tokens(batch, queries)
+  end
+  local tokens = queries == 1 and query:squeeze(1) or unpad(query, places)
+  local output = hold(flash_attn.attend_unpadded(tokens, keys, values, starts, key_starts))
+  return flash_attn.copy_rows("pad", output, batch * queries, places):view(batch, -1, heads, width)
+end
+
+-- Rotary embeddings and norms may have widened the queries; the kernel takes only half precision.
+local function prepared(x, dtype)
+  return hold(x:transpose(1, 2):to(dtype or x.dtype))
+end
+
+--- Takes [batch, heads, length, width], and gives [batch, length, heads, width].
+---@type fun(q: Tensor, k: Tensor, v: Tensor, padding?: Tensor, options: AttentionOptions): Tensor
+return torch.frame(function(query, key, value, padding, options)
+  local dtype = query.dtype == torch.float32 and autocast.dtype or nil
+  query = prepared(query, dtype)
+  key = prepared(key, dtype)
+  value = prepared(value, dtype)
+  if padding then
+    return attend_unpadded(query, key, value)
+  end
+  return flash_attn.attend(query, key, value, (options.dropout_p or 0) > 0)
+end)
