@@ -221,6 +221,11 @@ end)
 t.test("says when the trace contradicts the segments", function()
   local trace = { entry("free_requested", HIGH, 512), entry("free_completed", HIGH, 512) }
   t.contains(notes(replay({ segments = {}, device_traces = { trace } })), "contradict each other")
+  local pages = segment(LOW, { free(20 * MiB) })
+  pages.is_expandable = true
+  trace = { entry("segment_map", LOW + 64, 20 * MiB) }
+  local answer = replay({ segments = { pages }, device_traces = { trace } })
+  t.contains(notes(answer), "contradict each other")
 end)
 
 t.test("refuses what is no snapshot, and names the place", function()

@@ -120,7 +120,16 @@ static bool is_used(const Device *device) {
   return device->segments.count > 0;
 }
 
-static bool keep_used_devices(Dump *dump, Error *error) {
+static bool check_devices(Dump *dump, Error *error) {
+  for (size_t i = 0; i < dump->devices.count; i++) {
+    Device *device = &dump->devices.items[i];
+    if (!check_sizes(device, error) || !check_segments(device, error))
+      return FAIL_WITHIN(error, "GPU %d: ", device->number);
+  }
+  return true;
+}
+
+static void keep_used_devices(Dump *dump) {
   size_t kept = 0;
   for (size_t i = 0; i < dump->devices.count; i++) {
     Device *device = &dump->devices.items[i];
@@ -131,10 +140,6 @@ static bool keep_used_devices(Dump *dump, Error *error) {
   }
   if (!kept) dump->devices.items[kept++] = (Device){0};
   dump->devices.count = kept;
-  for (Device *device = dump->devices.items; device < dump->devices.items + kept; device++)
-    if (!check_sizes(device, error) || !check_segments(device, error))
-      return FAIL_WITHIN(error, "GPU %d: ", device->number);
-  return true;
 }
 
 static int by_time(const void *a, const void *b) {
@@ -170,8 +175,9 @@ static bool arrange(Folder *folder, Error *error) {
   int64_t budget = LESSER(pickle->size, PICKLE_MOST_VALUES);
   if (!add_segments(folder, segments, &budget, error) ||
       !add_traces(folder, pickle_member(pickle, root, "device_traces"), &budget, error) ||
-      !keep_used_devices(dump, error))
+      !check_devices(dump, error))
     return false;
+  keep_used_devices(dump);
   add_step_ends(dump, pickle, pickle_member(pickle, root, "external_annotations"));
   settings_read(dump, pickle, pickle_member(pickle, root, "allocator_settings"));
   return true;

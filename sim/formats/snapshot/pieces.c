@@ -93,10 +93,12 @@ static void add_mapped_runs(Device *device, Pieces *start) {
   }
 }
 
-static void drop_overlaps(Dump *dump, Pieces *pieces) {
+/* Pages that are mapped out of step with each other can leave a run of any size. */
+static void drop_impossible(Dump *dump, Pieces *pieces) {
   size_t kept = 0;
   for (size_t i = 0; i < pieces->count; i++) {
-    if (kept && end_of(&pieces->items[kept - 1]) > pieces->items[i].address)
+    if (pieces->items[i].size % SMALLEST_BLOCK ||
+        (kept && end_of(&pieces->items[kept - 1]) > pieces->items[i].address))
       dump->contradictions++;
     else
       pieces->items[kept++] = pieces->items[i];
@@ -109,6 +111,6 @@ Pieces pieces_at_start(Dump *dump, Device *device) {
   add_mapped_runs(device, &start);
   add_plain_segments(dump, device, &start);
   ARRAY_SORT(start, pieces_by_address);
-  drop_overlaps(dump, &start);
+  drop_impossible(dump, &start);
   return start;
 }

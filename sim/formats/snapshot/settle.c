@@ -23,11 +23,12 @@ static const SeenRequest *play_tape(Trial *trial, const Tape *tape, const Event 
   lane_reserve_slots(lane, tape->slot_count);
   for (size_t i = 0; i < tape->events.count; i++) {
     const Event *event = trial->request = &tape->events.items[i];
-    bool failed = event == last || lane_play(lane, event, event + 1) == event;
+    bool is_last = last && event == last;
+    bool failed = is_last || lane_play(lane, event, event + 1) == event;
     trial->events++;
     if (event->kind != EVENT_ALLOC && event->kind != EVENT_ATTEMPT) continue;
     const SeenRequest *seen = &trial->recording->seen_requests.items[trial->requests++];
-    if (event != last && (seen->rank != trial->rank || (failed && seen->failed))) continue;
+    if (!is_last && (seen->rank != trial->rank || (failed && seen->failed))) continue;
     if (failed || seen->failed ||
         allocator_block(lane->allocator, lane->slots.items[event->slot]).address != seen->address)
       return seen;
