@@ -12,6 +12,7 @@
 
 const MAP_ROW = { height: 18, pitch: 25, heading: 28, gap: 3, margin: 2 };
 const WITH_GAPS = 1.125;
+const PIXELS_A_SEGMENT = 6;
 
 /**
  * @param {{born: number, gone: number}} thing
@@ -46,7 +47,8 @@ function mostBytesAtOnce(segments) {
 function chooseRowBytes(film, small, width) {
   const segments = film.segments.filter((segment) => segment.small === small);
   const largest = segments.reduce((most, { size }) => Math.max(most, size), 0);
-  const rows = small ? 3 : width < 500 ? 20 : 14;
+  const leastRows = (segments.length * PIXELS_A_SEGMENT) / width;
+  const rows = Math.max(small ? 3 : width < 500 ? 20 : 14, leastRows);
   const even = Math.ceil((mostBytesAtOnce(segments) * WITH_GAPS) / rows / MIB) * MIB;
   const crowded = film.pieces.length > 64 && largest > Math.max(20 * MIB, 6 * even);
   return crowded ? 2 * even : Math.max(even, largest);

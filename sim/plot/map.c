@@ -15,6 +15,7 @@ enum {
   LARGE_ROWS = 16,
   SMALL_ROWS = 3,
   MANY_PIECES = 64,
+  MOST_SEGMENTS_IN_A_ROW = 90,
   HOLES_SHOWN = 4,
   BAR_LEFT = 96,
   BAR_WIDTH = 100,
@@ -166,7 +167,8 @@ static PoolTotals sum_pool(const BlockLayout *layout, bool small) {
 /* A row holds the largest segment, unless that would leave many blocks too thin to see. */
 static int64_t choose_row_bytes(const BlockLayout *layout, const PoolTotals *totals, bool small) {
   int64_t with_gaps = totals->bytes + totals->bytes / 8;
-  int64_t even = round_up(with_gaps / (small ? SMALL_ROWS : LARGE_ROWS), MIB);
+  int64_t rows = GREATER(small ? SMALL_ROWS : LARGE_ROWS, totals->count / MOST_SEGMENTS_IN_A_ROW);
+  int64_t even = round_up(with_gaps / rows, MIB);
   int64_t bytes = GREATER(even, totals->largest);
   bool crowded = layout->pieces.count > MANY_PIECES && bytes > 6 * even;
   return crowded && totals->largest > 20 * MIB ? 2 * even : bytes;
@@ -178,10 +180,11 @@ static void add_pool(Painter *painter, bool small) {
   if (!totals.count) return;
   painter->row_bytes = choose_row_bytes(layout, &totals, small);
   Text heading = {0};
-  text_printf(&heading, "%s pool%s: %s in %" PRId64 " segment%s, %s free. A row is %s.",
+  text_printf(&heading, "%s pool%s: %s in %" PRId64 " segment%s%s, %s free. A row is %s.",
               small ? "Small" : "Large", totals.several_streams ? "s of all streams" : "",
               label_size(totals.bytes).text, totals.count, totals.count == 1 ? "" : "s",
-              label_size(totals.free).text, label_size(painter->row_bytes).text);
+              layout->segments_left_out ? " shown" : "", label_size(totals.free).text,
+              label_size(painter->row_bytes).text);
   add_heading(painter, &heading);
   Shelves shelves = {painter->row_bytes, painter->row_bytes * 3 / MAP_WIDTH, {0}};
   for (size_t i = 0; i < layout->segments.count; i++) {
