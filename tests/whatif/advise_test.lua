@@ -78,11 +78,21 @@ t.test("when nothing works, advise says how far away the best is", function()
   t.contains(t.oomsim(ADVISE .. "--weights 1150").out, "Nothing survives.")
 end)
 
-t.test("on a trace that ends at its OOM, advise doesn't promise the whole run", function()
-  local trace = t.path("job.jsonl")
-  t.oomsim("run tests/whatif/patient.lua --fragments --weights 10 --trace " .. t.quote(trace))
-  t.equal(names(t.json({ "advise", trace }).remedies), "expandable_segments max_split_size_mb")
-  t.contains(t.oomsim({ "advise", trace }).out, "Remedies that get past the recorded OOM")
+t.test("on a recording that ends at its OOM, advise doesn't promise the whole run", function()
+  for _, format in ipairs({ "trace", "snapshot" }) do
+    local file = t.path(format)
+    t.oomsim({
+      "run",
+      "tests/whatif/patient.lua",
+      "--fragments",
+      "--weights=10",
+      "--" .. format,
+      file,
+    })
+    t.equal(names(t.json({ "advise", file }).remedies), "expandable_segments max_split_size_mb")
+    t.contains(t.oomsim({ "advise", file }).out, "Remedies that get past the recorded OOM")
+    t.contains(t.oomsim({ "fit", file }).out:gsub("\n", " "), "only to get past the recorded OOM")
+  end
 end)
 
 t.test("advise's output doesn't depend on the threads", function()
