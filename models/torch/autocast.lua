@@ -44,8 +44,8 @@ local function is_cacheable(x)
   return release.autocast_caches_views and not graph.enabled and x.storage.grad_fn
 end
 
-local function is_eligible(x)
-  return x and x.dtype.floating and x.dtype ~= dtypes.float64
+local function is_eligible(op, x)
+  return x and tensor.check(op, x).dtype.floating and x.dtype ~= dtypes.float64
 end
 
 ---@param op string
@@ -53,7 +53,7 @@ end
 ---@return Tensor? x in half precision
 function autocast.lower(op, x)
   local dtype = autocast.dtype
-  if not is_eligible(x) or x.dtype == dtype then
+  if not is_eligible(op, x) or x.dtype == dtype then
     return x
   elseif x.dtype ~= float32 or not is_cacheable(x) then
     return x:to(dtype, op)
@@ -68,7 +68,7 @@ end
 ---@param x? Tensor
 ---@return Tensor? x in fp32
 function autocast.widen(op, x)
-  return is_eligible(x) and x:to(float32, op) or x
+  return is_eligible(op, x) and x:to(float32, op) or x
 end
 
 --- Wraps an op whose first three arguments are cast, from the last to the first as PyTorch does.

@@ -3,6 +3,7 @@
 -- An op makes its node first and saves its inputs, then allocates, and then attaches the node to
 -- its result. That is PyTorch's order, and activation checkpointing depends on it.
 local fail = require("fail")
+local recorder = require("sim.recorder")
 local state = require("sim.state")
 local steps = require("sim.steps")
 local tensor = require("torch.tensor")
@@ -132,7 +133,12 @@ function tensor.class:requires_grad_(required)
   return self
 end
 
+--- The same storage without the graph, which no longer lives as long as the storage does.
+---@return Tensor
 function tensor.class:detach()
+  if self.grad_fn and not self.grad_fn.is_leaf then
+    self.storage.graph_last = recorder.now()
+  end
   return tensor.alias(self, self.shape, self.strides)
 end
 
@@ -159,7 +165,8 @@ end
 -- A node that backward never reached holds what it saved for as long as anything refers to it:
 -- its result, or a later node.
 local function extend_lifetimes(node)
-  local last = math.max(node.last or 0, node.output and node.output.storage.last or 0)
+  local storage = node.output and node.output.storage
+  local last = math.max(node.last or 0, storage and (storage.graph_last or storage.last) or 0)
   for _, saved in ipairs(node.saved or {}) do
     if saved and saved.storage.last < last then
       saved.storage.last = last

@@ -5,6 +5,7 @@ local elementwise = require("torch.ops.elementwise")
 local fail = require("fail")
 local graph = require("torch.graph")
 local join = require("torch.ops.join")
+local lazy = require("torch.lazy")
 local matmul = require("torch.ops.matmul")
 local module = require("torch.nn.module")
 local shapes = require("torch.shapes")
@@ -19,6 +20,7 @@ local torch = {
   matmul = matmul.matmul,
   bmm = matmul.bmm,
   addmm = matmul.addmm,
+  baddbmm = matmul.baddbmm,
   autocast = autocast.run,
   hold = module.hold,
   frame = module.frame,
@@ -100,18 +102,29 @@ local LAZY_MEMBERS = {
   DistributedDataParallel = "torch.parallel.ddp",
 }
 
+---@type fun(equation: string, a: Tensor, b: Tensor): Tensor
+function torch.einsum(...)
+  return require("torch.ops.einsum").einsum(...)
+end
+
+-- Every method is a function too, as in torch.max(x, 1).
+local function as_function(name)
+  return function(x, ...)
+    return tensor.class[name](tensor.check(name, x), ...)
+  end
+end
+
 return setmetatable(torch, {
   __index = function(_, name)
-    local words = require("words")
-    if not LAZY_MEMBERS[name] then
-      local nearest = require("host").nearest(tostring(name), words.sorted_keys(torch))
-      fail(
-        "torch.%s isn't modelled%s",
-        name,
-        nearest and ("; did you mean '%s'?"):format(nearest) or ""
-      )
+    if LAZY_MEMBERS[name] then
+      torch[name] = require(LAZY_MEMBERS[name])
+    elseif type(tensor.class[name]) == "function" then
+      torch[name] = as_function(name)
+    else
+      local words = require("words")
+      local known, methods = words.sorted_keys(torch), words.sorted_keys(tensor.class)
+      lazy.refuse("torch", name, table.move(methods, 1, #methods, #known + 1, known))
     end
-    torch[name] = require(LAZY_MEMBERS[name])
     return torch[name]
   end,
 })

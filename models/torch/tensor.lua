@@ -109,13 +109,24 @@ end
 --- Notes that up to four tensors are alive until now. Any but the first may be nil or false.
 tensor.use = recorder.touch_tensors
 
+--- Notes that a tensor is alive until now, with its graph, even if it has been detached from.
+function tensor.use_with_graph(x)
+  local storage = x.storage
+  touch(storage)
+  if storage.graph_last and x.grad_fn then
+    storage.graph_last = storage.last
+  end
+end
+
+local use_with_graph = tensor.use_with_graph
+
 --- Notes that the tensors in a list, or in lists within it, are alive until now.
 function tensor.use_all(list)
   for i = 1, #list do
     local item = list[i]
     if type(item) == "table" then
       if item.storage then
-        touch(item.storage)
+        use_with_graph(item)
       else
         tensor.use_all(item)
       end

@@ -88,7 +88,8 @@ def check_model(oomsim: str, header: Event, recorded: List[Event], report: Repor
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "simulated.jsonl")
         options = [*header["train"], *device_options(header), "--trace", str(trace), "--json"]
-        ran = subprocess.run([oomsim, "run", "train", *options], capture_output=True, text=True)
+        scenario = header.get("scenario", "train")
+        ran = subprocess.run([oomsim, "run", scenario, *options], capture_output=True, text=True)
         if ran.returncode not in (0, 1):
             report.faults.append(f"run exits {ran.returncode}: {ran.stderr[-200:].strip()}")
             return

@@ -8,6 +8,7 @@ import transformers
 
 import recorder
 from training.loop import train
+from training.networks import NETWORKS
 from training.options import parse_options
 
 
@@ -26,6 +27,7 @@ def print_peaks() -> None:
 def main() -> None:
     args = parse_options(__doc__)
     about = dict(transformers=transformers.__version__, gpu=os.environ["STANDIN_GPU"])
+    about["scenario"] = NETWORKS[args.model].scenario
     kept: List[object] = []  # the trace ends before the teardown
     with recorder.recording(args.out, **about, train=words_without_out()):
         try:

@@ -1,18 +1,22 @@
 -- torch.nn.functional
 local embedding = require("torch.ops.embedding")
 local join = require("torch.ops.join")
+local lazy = require("torch.lazy")
 local loss = require("torch.ops.loss")
 local matmul = require("torch.ops.matmul")
 local normalize = require("torch.ops.normalize")
 local unary = require("torch.ops.unary")
 
-return {
+local F = {
   linear = matmul.linear,
   embedding = embedding.embedding,
   pad = join.pad,
   relu = unary.relu,
   gelu = unary.gelu,
   silu = unary.silu,
+  leaky_relu = unary.leaky_relu,
+  elu = unary.elu,
+  softplus = unary.softplus,
   tanh = unary.tanh,
   sigmoid = unary.sigmoid,
   softmax = normalize.softmax,
@@ -21,8 +25,12 @@ return {
   dropout = normalize.dropout,
   nll_loss = loss.nll_loss,
   cross_entropy = loss.cross_entropy,
-  mse_loss = loss.mse_loss,
-  scaled_dot_product_attention = function(...)
-    return require("torch.attention").scaled_dot_product_attention(...)
-  end,
 }
+
+return lazy.complete(F, "F", {
+  ["torch.attention"] = "scaled_dot_product_attention",
+  ["torch.ops.arrange"] = "one_hot",
+  ["torch.ops.distance"] = "mse_loss l1_loss smooth_l1_loss binary_cross_entropy_with_logits",
+  ["torch.ops.norms"] = "rms_norm batch_norm",
+  ["torch.ops.statistics"] = "normalize",
+})

@@ -1,5 +1,6 @@
 -- torch.nn: the standard layers.
 local F = require("torch.nn.functional")
+local lazy = require("torch.lazy")
 local module = require("torch.nn.module")
 
 local nn = { module = module.class, Parameter = module.Parameter, Buffer = module.Buffer }
@@ -54,8 +55,18 @@ function nn.Dropout:forward(x)
   return F.dropout(x, self.p, self.training)
 end
 
+---@overload fun(options?: { inplace: boolean }): Module
+nn.ReLU = nn.module()
+
+function nn.ReLU:init(options)
+  self.inplace = options == true or options and options.inplace
+end
+
+function nn.ReLU:forward(x)
+  return self.inplace and x:relu_() or F.relu(x)
+end
+
 for name, op in pairs({
-  ReLU = "relu",
   GELU = "gelu",
   SiLU = "silu",
   Tanh = "tanh",
@@ -98,4 +109,8 @@ function nn.Sequential:forward(x)
   return x
 end
 
-return nn
+return lazy.complete(nn, "nn", {
+  ["torch.nn.extra"] = [[Identity Flatten LeakyReLU ELU Softplus Softmax LogSoftmax RMSNorm
+    BatchNorm1d CrossEntropyLoss NLLLoss MSELoss L1Loss SmoothL1Loss BCEWithLogitsLoss]],
+  ["torch.nn.transformer"] = "MultiheadAttention TransformerEncoderLayer",
+})

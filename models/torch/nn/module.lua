@@ -8,7 +8,7 @@ local recorder = require("sim.recorder")
 local shapes = require("torch.shapes")
 local tensor = require("torch.tensor")
 
-local Tensor, touch, enter = tensor.class, recorder.touch, tensor.enter
+local Tensor, use_with_graph, enter = tensor.class, tensor.use_with_graph, tensor.enter
 
 local module = {}
 
@@ -28,7 +28,7 @@ local function leave_frame(first_held, ...)
   for i = held_count, first_held, -1 do
     local value = held[i]
     if value and value.storage then
-      touch(value.storage)
+      use_with_graph(value)
     elseif value then
       tensor.use_all(value)
     end

@@ -2,6 +2,7 @@
 local dtypes = require("sim.dtypes")
 local fail = require("fail")
 local graph = require("torch.graph")
+local mutation = require("torch.ops.mutation")
 local release = require("release")
 local shapes = require("torch.shapes")
 local tensor = require("torch.tensor")
@@ -86,7 +87,15 @@ function Tensor:to(dtype, op)
   return attach(node, kernel(op or "to", self, nil, dtype))
 end
 
-local CASTS = { float = "float32", half = "float16", long = "int64", bool = "bool" }
+local CASTS = {
+  float = "float32",
+  half = "float16",
+  bfloat16 = "bfloat16",
+  double = "float64",
+  int = "int32",
+  long = "int64",
+  bool = "bool",
+}
 for method, dtype in pairs(CASTS) do
   Tensor[method] = function(self)
     return self:to(dtypes[dtype])
@@ -99,7 +108,7 @@ local function operands(op, a, b)
     a, b = b, a
   end
   if type(b) == "number" then
-    return a, nil, b
+    return tensor.check(op, a), nil, b
   end
   return tensor.check(op, a), tensor.check(op, b)
 end
@@ -115,12 +124,19 @@ local AddBackward = {
   end,
 }
 
+local function negate_gradient(_, grad)
+  local negated = kernel("", grad)
+  return release.multiplies_by_alpha and kernel("", negated) or negated
+end
+
 local SubBackward = {
   name = "SubBackward",
   backward = function(node, grad)
-    return grad, node[2] and kernel("", grad)
+    return grad, node[2] and negate_gradient(node, grad)
   end,
 }
+
+local RsubBackward = { name = "RsubBackward", backward = negate_gradient }
 
 --- For an op whose gradient is one kernel over the incoming one.
 function elementwise.scaling(name)
@@ -165,7 +181,7 @@ end
 
 function Tensor.__sub(a, b)
   local x, y, number = operands("sub", a, b)
-  local node = graph.node(x == a and SubBackward or NegBackward, x, y)
+  local node = graph.node(x == a and SubBackward or RsubBackward, x, y)
   return attach(node, arithmetic("sub", x, y, number))
 end
 
@@ -197,7 +213,9 @@ end
 
 function Tensor.__div(a, b)
   if type(a) == "number" then
-    return b:reciprocal() * a
+    local quotient = b:reciprocal() * a
+    use(b)
+    return quotient
   end
   local x, y = operands("div", a, b)
   local node, is_floating = quotient_node(x, y), x.dtype.floating or y and y.dtype.floating
@@ -212,12 +230,15 @@ local function in_place(op, make_node)
     end
     local node = make_node(self, y)
     use(self, y)
-    return attach(node, self)
+    return mutation.attach(op, node, self)
   end
 end
 
 Tensor.add_ = in_place("add_", function(x, y)
   return graph.node(AddBackward, x, y)
+end)
+Tensor.sub_ = in_place("sub_", function(x, y)
+  return graph.node(SubBackward, x, y)
 end)
 -- An operand that is about to be overwritten is saved as a copy.
 Tensor.mul_ = in_place("mul_", function(x, y)
@@ -227,22 +248,30 @@ Tensor.div_ = in_place("div_", function(x, y)
   return quotient_node(graph.enabled and y and y.grad_fn and x:clone() or x, y)
 end)
 
+local CopyBackwards = {
+  name = "CopyBackwards",
+  backward = function(node, grad)
+    return node[1] and kernel("", grad), grad
+  end,
+}
+
+Tensor.copy_ = in_place("copy_", function(x, y)
+  return graph.node(CopyBackwards, x, y)
+end)
+
+function Tensor:fill_()
+  return self:copy_(0)
+end
+Tensor.zero_ = Tensor.fill_
+
+Tensor.add, Tensor.sub, Tensor.mul = Tensor.__add, Tensor.__sub, Tensor.__mul
+Tensor.div, Tensor.neg = Tensor.__div, Tensor.__unm
+
 for op in ("eq ne lt le gt ge"):gmatch("%S+") do
   Tensor[op] = function(self, other)
     local x, y = operands(op, self, other)
     return kernel(op, x, y, dtypes.bool)
   end
-end
-
---- Without autograd.
----@param other Tensor
-function Tensor:minimum(other)
-  return kernel("minimum", self, tensor.check("minimum", other))
-end
-
---- Without autograd.
-function Tensor:triu()
-  return kernel("triu", self)
 end
 
 function Tensor.__band(a, b)
@@ -255,6 +284,12 @@ end
 
 function Tensor.__bnot(x)
   return kernel("bitwise_not", x)
+end
+
+for _, op in ipairs({ "logical_not", "isnan", "isinf" }) do
+  Tensor[op] = function(self)
+    return kernel(op, self, nil, dtypes.bool)
+  end
 end
 
 local function select_by(op, condition, a, b)
@@ -287,6 +322,7 @@ local WhereBackward = {
 ---@param b Tensor|number
 ---@return Tensor
 function elementwise.where(condition, a, b)
+  tensor.check("where", condition)
   local typed = type(a) == "table" and a or type(b) == "table" and b or { dtype = dtypes.float32 }
   local x = type(a) == "number" and new("where", SCALAR, typed.dtype) or tensor.check("where", a)
   local y = type(b) == "number" and new("where", SCALAR, typed.dtype) or tensor.check("where", b)
@@ -294,7 +330,7 @@ function elementwise.where(condition, a, b)
   local cast_x, cast_y = x:to(dtype), y:to(dtype)
   local node = graph.node(WhereBackward, cast_x, cast_y)
   if node then
-    save(node, tensor.check("where", condition))
+    save(node, condition)
   end
   local result = select_by("where", condition, cast_x, cast_y)
   use(x, y)
@@ -328,6 +364,8 @@ function Tensor:masked_fill(mask)
   return attach(node, filled_copy("masked_fill", self, mask))
 end
 
-Tensor.masked_fill_ = in_place("masked_fill_", masked_fill_node)
+Tensor.masked_fill_ = in_place("masked_fill_", function(x, mask)
+  return masked_fill_node(x, tensor.check("masked_fill_", mask))
+end)
 
 return elementwise

@@ -68,8 +68,9 @@ end
 local EmbeddingBackward = {
   name = "EmbeddingBackward",
   backward = function(node, grad)
+    local early_rows = release.embedding_packs_gradient_first and tensor.packed("", grad)
     local weight, ids = node[1].output, tensor.packed("", node.saved[1])
-    local count, rows = ids:numel(), tensor.packed("", grad)
+    local count, rows = ids:numel(), early_rows or tensor.packed("", grad)
     local result = count <= release.embedding_sorts_above and new("", weight.shape, grad.dtype)
       or sorted_gradient(weight, count, grad.dtype)
     use(ids, rows)
@@ -83,6 +84,8 @@ local EmbeddingBackward = {
 function embedding.embedding(ids, weight)
   if tensor.check("embedding", ids).dtype.floating then
     fail("embedding takes whole numbers such as torch.int64, not %s", ids.dtype.name)
+  elseif #tensor.check("embedding", weight).shape ~= 2 then
+    fail("embedding takes a table of two dimensions, not %s", shapes.text(weight.shape))
   end
   local node, shape = graph.node(EmbeddingBackward, weight), shapes.copy(ids.shape)
   if node then

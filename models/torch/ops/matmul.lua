@@ -115,17 +115,19 @@ local BmmBackward = {
 local function product(op, kind, a, b)
   local node = graph.node(kind, a, b)
   if node then
-    graph.save(node, node[2] and a, node[1] and b)
+    local both = kind == MmBackward and release.mm_saves_both
+    graph.save(node, (both or node[2]) and a, (both or node[1]) and b)
   end
   return attach(node, multiply(op, a, b))
 end
 
 local function addmm(bias, a, b)
-  check_product("addmm", a, b)
+  check_product("addmm", tensor.check("addmm", a), b)
   shapes.broadcast(bias.shape, { a.shape[1], b.shape[2] })
   local node = graph.node(AddmmBackward, bias, a, b)
   if node then
-    graph.save(node, node[3] and a, node[2] and b)
+    local both = release.mm_saves_both
+    graph.save(node, (both or node[3]) and a, (both or node[2]) and b)
   end
   local result = multiply("addmm", a, b, #bias.shape == 1)
   use(bias)
@@ -137,10 +139,10 @@ local function rows_of(x)
   return views.reshape(x, { shapes.numel(x.shape) // math.max(width, 1), width })
 end
 
-local function unfolded(rows, like)
+local function unfolded(reshape, rows, like)
   local shape = shapes.copy(like.shape)
   shape[#shape] = rows.shape[2]
-  return views.reshape(rows, shape)
+  return reshape(rows, shape)
 end
 
 -- Folding the batch into the rows may take a copy, which is worth it if `b` needs a gradient.
@@ -175,7 +177,13 @@ local function batched(a, b)
   local result = product("matmul", BmmBackward, left, as_batch(b, batch))
   local shape = shapes.copy(batch)
   shape[#batch + 1], shape[#batch + 2] = result.shape[2], result.shape[3]
-  return views.reshape(result, shape)
+  return views.reshape_result(result, shape)
+end
+
+-- A batch of one that needs a gradient is taken as a matrix, so that its gradient isn't expanded.
+local function is_lone_matrix(x, other)
+  local are_batches = release.matmul_squeezes_batch and #x.shape == 3 and #other.shape == 3
+  return are_batches and x.shape[1] == 1 and other.shape[1] ~= 1 and x.grad_fn
 end
 
 local function general_product(a, b)
@@ -183,13 +191,20 @@ local function general_product(a, b)
   local result
   if #b.shape == 1 then
     result = general_product(a, b:unsqueeze(1)):squeeze(-1)
+  elseif #a.shape <= 2 and #b.shape > 2 and should_fold(b:detach():transpose(-1, -2), a) then
+    local flipped = general_product(b:transpose(-1, -2), a:t())
+    result = #a.shape == 1 and flipped or flipped:transpose(-1, -2):contiguous()
   elseif #a.shape == 1 then
     result = general_product(a:unsqueeze(0), b):squeeze(-2)
   elseif #a.shape == 2 and #b.shape == 2 then
     result = product("matmul", MmBackward, a, b)
   elseif #b.shape == 2 and should_fold(a, b) then
     local rows = rows_of(release.matmul_always_folds and a:contiguous() or a)
-    result = unfolded(product("matmul", MmBackward, rows, b), a)
+    result = unfolded(views.reshape_result, product("matmul", MmBackward, rows, b), a)
+  elseif is_lone_matrix(a, b) then
+    result = general_product(a:squeeze(0), b)
+  elseif is_lone_matrix(b, a) then
+    result = general_product(a, b:squeeze(0))
   else
     result = batched(a, b)
   end
@@ -197,7 +212,7 @@ local function general_product(a, b)
   return result
 end
 
-local function bmm(a, b)
+local function check_batches(a, b)
   check_product("bmm", a, b)
   if #a.shape ~= 3 or #b.shape ~= 3 or a.shape[1] ~= b.shape[1] then
     fail(
@@ -206,7 +221,33 @@ local function bmm(a, b)
       shapes.text(b.shape)
     )
   end
+end
+
+local function bmm(a, b)
+  check_batches(a, b)
   return product("bmm", BmmBackward, a, b)
+end
+
+local BaddbmmBackward = {
+  name = "BaddbmmBackward",
+  backward = function(node, grad)
+    local of_left = node[2] and multiply("", grad, swapped(node.saved[2], 2, 3))
+    of_left = of_left and release.multiplies_by_alpha and of_left * 1 or of_left
+    local of_right = node[3] and multiply("", swapped(node.saved[1], 2, 3), grad)
+    return grad, of_left, of_right and release.multiplies_by_alpha and of_right * 1 or of_right
+  end,
+}
+
+local function baddbmm(bias, a, b)
+  check_batches(tensor.check("baddbmm", a), b)
+  shapes.broadcast(bias.shape, { a.shape[1], a.shape[2], b.shape[3] })
+  local node = graph.node(BaddbmmBackward, bias, a, b)
+  if node then
+    graph.save(node, node[3] and a, node[2] and b)
+  end
+  local result = multiply("baddbmm", a, b)
+  use(bias)
+  return attach(node, result)
 end
 
 ---@type fun(a: Tensor, b: Tensor): Tensor
@@ -215,6 +256,8 @@ matmul.matmul = autocast.wrap("matmul", autocast.lower, 2, general_product)
 matmul.bmm = autocast.wrap("bmm", autocast.lower, 2, bmm)
 ---@type fun(bias: Tensor, a: Tensor, b: Tensor): Tensor
 matmul.addmm = autocast.wrap("addmm", autocast.lower, 3, addmm)
+---@type fun(bias: Tensor, a: Tensor, b: Tensor): Tensor
+matmul.baddbmm = autocast.wrap("baddbmm", autocast.lower, 3, baddbmm)
 
 local function linear(x, weight, bias)
   if x.shape[#x.shape] ~= tensor.check("linear", weight).shape[2] then
@@ -224,7 +267,7 @@ local function linear(x, weight, bias)
     return matmul.addmm(bias, x, weight:t())
   elseif bias and release.linear_fuses_bias and not x.strides then
     local rows = rows_of(x)
-    return unfolded(matmul.addmm(bias, rows, weight:t()), x)
+    return unfolded(views.reshape, matmul.addmm(bias, rows, weight:t()), x)
   end
   local result = matmul.matmul(x, weight:t())
   return bias and result:add_(bias) or result
@@ -243,6 +286,6 @@ function matmul.linear(x, weight, bias)
   return linear_under_autocast(x, weight, bias)
 end
 
-tensor.class.matmul = matmul.matmul
+tensor.class.matmul, tensor.class.mm, tensor.class.bmm = matmul.matmul, matmul.matmul, matmul.bmm
 
 return matmul

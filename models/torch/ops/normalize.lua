@@ -44,8 +44,9 @@ local function softmax_of(op, kind)
     if node and release.softmax_saves_input then
       save(node, input)
     end
+    local early_copy = release.softmax_packs_first and packed(op, input)
     local result = new(op, x.shape, dtype)
-    use(packed(op, input), input, x)
+    use(early_copy or packed(op, input), input, x)
     if node then
       save(node, result)
     end
@@ -102,6 +103,7 @@ local function layer_norm(x, weight, bias)
     local input, expected = shapes.text(x.shape), weight.shape[1]
     fail("layer_norm: an input of shape %s doesn't end in the layer's %d", input, expected)
   end
+  local given = x
   x = release.layer_norm_saves_copy and x:contiguous() or x
   local node = graph.node(LayerNormBackward, x, weight, bias)
   if node then
@@ -112,7 +114,7 @@ local function layer_norm(x, weight, bias)
   local mean = new("layer_norm", rows, dtypes.float32)
   local deviation = new("layer_norm", rows, dtypes.float32)
   use(input, x, mean, weight)
-  use(result)
+  use(result, given)
   if node then
     save(node, mean, deviation, bias or false)
   end

@@ -31,8 +31,8 @@ local function reduced_shape(x, reduced, keepdim)
   return shape
 end
 
-local function reduce_into(op, x, reduced, shape, dtype)
-  local result = tensor.new(op, shape, dtype)
+local function reduce_into(op, x, reduced, shape, dtype, result)
+  result = result or tensor.new(op, shape, dtype)
   -- Only a half-precision sum into fp32 is cast as it is read.
   local is_read_directly = dtype == x.dtype
     or dtype == dtypes.bool
@@ -46,9 +46,10 @@ end
 --- One reduction without autograd.
 ---@param dims? integer|integer[]
 ---@param dtype? Dtype of the result
-function reduce.kernel(op, x, dims, keepdim, dtype)
+---@param result? Tensor to write into
+function reduce.kernel(op, x, dims, keepdim, dtype, result)
   local reduced = reduced_set(x, dims)
-  return reduce_into(op, x, reduced, reduced_shape(x, reduced, keepdim), dtype or x.dtype)
+  return reduce_into(op, x, reduced, reduced_shape(x, reduced, keepdim), dtype or x.dtype, result)
 end
 
 --- Sums a gradient over the dimensions that were broadcast.
@@ -110,14 +111,27 @@ for _, op in ipairs({ "all", "any" }) do
   end
 end
 
---- Without autograd.
+-- It is flipped, summed and flipped back.
+local CumsumBackward = {
+  name = "CumsumBackward",
+  backward = function(node, grad)
+    local steps = { grad:to(node[1].output.dtype) }
+    for i = 2, 4 do
+      steps[i] = elementwise.kernel("", steps[i - 1])
+    end
+    tensor.use_all(steps)
+    return steps[4]
+  end,
+}
+
+--- Along any dimension; which one makes no difference to memory.
 function Tensor:cumsum()
-  local dtype = dtype_of_sum(self)
+  local node, dtype = graph.node(CumsumBackward, self), dtype_of_sum(self)
   local result = tensor.new("cumsum", self.shape, dtype)
   local input = self:detach():to(dtype)
   local is_one_scan = self:numel() == self.shape[#self.shape] -- which CUB does, with counters
   tensor.use(result, input, self, is_one_scan and tensor.scratch("cumsum", 1023))
-  return result
+  return graph.attach(node, result)
 end
 
 return reduce

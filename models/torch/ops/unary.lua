@@ -2,7 +2,9 @@
 local autocast = require("torch.autocast")
 local dtypes = require("sim.dtypes")
 local elementwise = require("torch.ops.elementwise")
+local fail = require("fail")
 local graph = require("torch.graph")
+local mutation = require("torch.ops.mutation")
 local release = require("release")
 local tensor = require("torch.tensor")
 
@@ -16,6 +18,10 @@ local FUNCTIONS = {
   relu = { saves = "output", saves_input_if = "relu_saves_input", keeps_integers = true },
   gelu = { saves = "input", widened_if = "autocast_widens_gelu" },
   silu = { saves = "input" },
+  leaky_relu = { saves = "input" },
+  elu = { saves = "input" },
+  softplus = { saves = "input", widened = true },
+  log1p = { saves = "input", factors = 1, widened = true },
   exp = { saves = "output", widened = true },
   log = { saves = "input", widened = true },
   sqrt = { saves = "output", factors = 1 },
@@ -26,14 +32,13 @@ local FUNCTIONS = {
   sin = { saves = "input", factors = 1 },
   cos = { saves = "input", factors = 2 },
   erf = { saves = "input", factors = 4 },
-  clamp = { saves = "input", masks = 1, keeps_integers = true },
 }
 
 local function node_kind(op, rule)
   local function backward(node, grad)
     local saved, temporaries = node.saved[1], {}
-    for i = 1, rule.factors or rule.masks or 0 do
-      temporaries[i] = kernel("", saved, nil, rule.masks and dtypes.bool)
+    for i = 1, rule.factors or 0 do
+      temporaries[i] = kernel("", saved)
     end
     local result = kernel("", grad, saved, grad.dtype)
     tensor.use_all(temporaries)
@@ -73,6 +78,50 @@ for op, rule in pairs(FUNCTIONS) do
   unary[op] = define(op, rule)
   Tensor[op] = unary[op]
 end
-Tensor.__pow = unary.pow
+Tensor.square = unary.pow
+
+function Tensor.__pow(x, exponent)
+  if type(exponent) ~= "number" then
+    fail("a tensor as the exponent isn't modelled; write it with exp")
+  end
+  return unary.pow(x)
+end
+
+local ReluBackward = node_kind("relu", FUNCTIONS.relu)
+
+---@return Tensor
+function Tensor:relu_()
+  local node = graph.node(ReluBackward, self)
+  if node then
+    graph.save(node, self)
+  end
+  tensor.use(self)
+  return mutation.attach("relu_", node, self)
+end
+
+local ClampBackward = {
+  name = "ClampBackward",
+  backward = function(node, grad)
+    local x, casts, temporaries = node.saved[1], release.clamp_casts_its_mask, {}
+    for i = 1, casts and 2 * node.bounds - 1 or node.bounds do
+      temporaries[i] = kernel("", x, nil, dtypes.bool)
+    end
+    local result = kernel("", grad, casts and kernel("", x) or x, grad.dtype)
+    tensor.use_all(temporaries)
+    return result
+  end,
+}
+
+---@param least? number
+---@param most? number
+---@return Tensor
+function Tensor:clamp(least, most)
+  local node = graph.node(ClampBackward, self)
+  if node then
+    node.bounds = least and most and 2 or 1
+    graph.save(node, self)
+  end
+  return graph.attach(node, kernel("clamp", self))
+end
 
 return unary

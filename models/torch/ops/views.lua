@@ -27,6 +27,7 @@ end
 
 local ViewBackward = {
   name = "ViewBackward",
+  is_view = true,
   backward = function(node, grad)
     return views.reshaped(grad, input_shape(node))
   end,
@@ -35,6 +36,13 @@ local ViewBackward = {
 --- Reshapes to a shape that is known to be sound.
 function views.reshape(x, shape)
   return attach(graph.node(ViewBackward, x), views.reshaped(x, shape))
+end
+
+local UnsafeViewBackward = { name = "UnsafeViewBackward", backward = ViewBackward.backward }
+
+--- The same for an op's own result, which autograd doesn't take for a view.
+function views.reshape_result(x, shape)
+  return attach(graph.node(UnsafeViewBackward, x), views.reshaped(x, shape))
 end
 
 local function infer_shape(x, ...)
@@ -78,11 +86,11 @@ function Tensor:unsqueeze(dim)
   return views.reshape(self, shape)
 end
 
----@param dim integer
+---@param dim? integer all by default
 function Tensor:squeeze(dim)
-  local shape, index = copy(self.shape), index_of(dim, #self.shape)
-  if shape[index] == 1 then
-    table.remove(shape, index)
+  local shape, index = {}, dim and index_of(dim, #self.shape)
+  for i, size in ipairs(self.shape) do
+    shape[#shape + 1] = (size ~= 1 or i ~= (index or i)) and size or nil
   end
   return views.reshape(self, shape)
 end
@@ -96,6 +104,7 @@ end
 
 local TransposeBackward = {
   name = "TransposeBackward",
+  is_view = true,
   backward = function(node, grad)
     return views.swapped(grad, node.first, node.second)
   end,
@@ -118,6 +127,7 @@ end
 
 local PermuteBackward = {
   name = "PermuteBackward",
+  is_view = true,
   backward = function(node, grad)
     local strides, own = {}, strides_of(grad)
     for i, from in ipairs(node.order) do
@@ -192,35 +202,46 @@ function Tensor:clone()
 end
 
 --- A part of one dimension, without autograd.
-function views.narrowed(x, index, length)
-  local shape = copy(x.shape)
+---@param step? integer
+function views.narrowed(x, index, length, step)
+  local shape, strides = copy(x.shape), strides_of(x)
   shape[index] = length
-  return alias(x, shape, strides_of(x))
+  if step then
+    strides = copy(strides)
+    shape[index], strides[index] = (length + step - 1) // step, strides[index] * step
+  end
+  return alias(x, shape, strides)
 end
 
 local function scatter_into_zeros(node, grad)
   return tensor.new("", input_shape(node), grad.dtype)
 end
 
-local SliceBackward = { name = "SliceBackward", backward = scatter_into_zeros }
-local SelectBackward = { name = "SelectBackward", backward = scatter_into_zeros }
+local SliceBackward = { name = "SliceBackward", is_view = true, backward = scatter_into_zeros }
+local SelectBackward = { name = "SelectBackward", is_view = true, backward = scatter_into_zeros }
 
 local function clamp_position(position, size)
+  position = math.type(position) and math.tointeger(position)
+    or fail("the ends of a slice are whole numbers, not %s", tostring(position))
   return math.max(0, math.min(position < 0 and position + size or position, size))
 end
 
---- As Python's [start:stop] on one dimension. Either end may be nil or negative.
+--- As Python's [start:stop:step] on one dimension. Either end may be nil or negative.
 ---@param dim integer
 ---@param start? integer
 ---@param stop? integer
-function Tensor:slice(dim, start, stop)
+---@param step? integer
+function Tensor:slice(dim, start, stop, step)
+  if step and (math.type(step) ~= "integer" or step < 1) then
+    fail("a slice's step is a whole number from 1, not %s", tostring(step))
+  end
   local index = index_of(dim, #self.shape)
   local size = self.shape[index]
   local length = math.max(0, clamp_position(stop or size, size) - clamp_position(start or 0, size))
-  if length == size and (start or 0) == 0 and release.skips_whole_slices then
+  if length == size and (start or 0) == 0 and not step and release.skips_whole_slices then
     return self
   end
-  return attach(graph.node(SliceBackward, self), views.narrowed(self, index, length))
+  return attach(graph.node(SliceBackward, self), views.narrowed(self, index, length, step))
 end
 
 --- One position of a dimension, which goes away. Which one makes no difference to memory.
@@ -245,16 +266,35 @@ local SplitBackward = {
   end,
 }
 
----@param size integer of each part; the last may be smaller
+local function checked_lengths(sizes, total)
+  local lengths, sum = shapes.from_arguments(0, sizes), 0
+  for _, length in ipairs(lengths) do
+    sum = sum + length
+  end
+  return sum == total and lengths
+    or fail("split: the sizes %s don't add up to %d", shapes.text(lengths), total)
+end
+
+local function lengths_of_parts(size, total)
+  if type(size) == "table" then
+    return checked_lengths(size, total)
+  elseif math.type(size) ~= "integer" or size < 1 then
+    fail("split takes a whole number from 1 or a list, not %s", tostring(size))
+  end
+  local lengths = {}
+  for start = 0, total - 1, size do
+    lengths[#lengths + 1] = math.min(size, total - start)
+  end
+  return lengths
+end
+
+---@param size integer|integer[] of each part; the last may be smaller
 ---@param dim? integer
 ---@return Tensor ...
 function Tensor:split(size, dim)
   local index, parts = index_of(dim or 0, #self.shape), {}
-  if math.type(size) ~= "integer" or size < 1 then
-    fail("split takes a whole number from 1, not %s", tostring(size))
-  end
-  for start = 0, self.shape[index] - 1, size do
-    parts[#parts + 1] = views.narrowed(self, index, math.min(size, self.shape[index] - start))
+  for i, length in ipairs(lengths_of_parts(size, self.shape[index])) do
+    parts[i] = views.narrowed(self, index, length)
   end
   local node = graph.node(SplitBackward, self)
   if node and release.split_saves_input then
@@ -267,6 +307,9 @@ end
 ---@param dim? integer
 ---@return Tensor ...
 function Tensor:chunk(count, dim)
+  if math.type(count) ~= "integer" or count < 1 then
+    fail("chunk takes a whole number from 1, not %s", tostring(count))
+  end
   return self:split((self:size(dim or 0) + count - 1) // count, dim)
 end
 

@@ -12,8 +12,14 @@ local function moments(parameter)
   return { new_like("exp_avg", parameter), new_like("exp_avg_sq", parameter) }
 end
 
-local function step_and_moments(parameter)
-  return { tensor.new("step", {}, dtypes.float32), table.unpack(moments(parameter)) }
+local function state_maker(options)
+  return function(parameter)
+    local step = options.fused and tensor.new("step", {}, dtypes.float32)
+    local state = moments(parameter)
+    state[#state + 1] = options.amsgrad and new_like("max_exp_avg_sq", parameter) or nil
+    state[#state + 1] = step or nil
+    return state
+  end
 end
 
 -- Python's name for the denominator lives on until the next parameter's replaces it.
@@ -29,7 +35,15 @@ local function drop_denominator(self)
   self.denominator = nil
 end
 
-local function update_together(parameters)
+local function copies(op, parameters)
+  local list = {}
+  for i, parameter in ipairs(parameters) do
+    list[i] = new_like(op, parameter)
+  end
+  return list
+end
+
+local function update_together(parameters, copies_gradients)
   local by_dtype, lists = {}, {}
   for _, parameter in ipairs(parameters) do
     if not by_dtype[parameter.dtype] then
@@ -40,11 +54,10 @@ local function update_together(parameters)
   end
   local previous = {}
   for _, list in ipairs(lists) do
-    for i, parameter in ipairs(list) do
-      list[i] = new_like("foreach_sqrt", parameter)
-    end
-    tensor.use_all({ list, previous })
-    previous = list
+    tensor.use_all(copies("weight_decay", copies_gradients and list or {}))
+    local roots = copies("foreach_sqrt", list)
+    tensor.use_all({ roots, previous })
+    previous = roots
   end
 end
 
@@ -59,23 +72,31 @@ function AdamW:init()
 end
 
 function AdamW:update(parameters)
-  local is_foreach = release.has_foreach and self.options.foreach ~= false
+  local options, make_state = self.options, state_maker(self.options)
+  local makes_state_first = release.optimizers_make_state_first or self.decays_gradients
+  local copies_gradients = self.decays_gradients and (options.weight_decay or 0) ~= 0
   for _, parameter in ipairs(parameters) do
-    self:state_of(parameter, self.options.fused and step_and_moments or moments)
-    if not release.optimizers_make_state_first then
+    self:state_of(parameter, make_state)
+    if not makes_state_first then
       replace_denominator(self, parameter, true)
     end
   end
-  if self.options.fused or not release.optimizers_make_state_first then
+  if options.fused or not makes_state_first then
     return
-  elseif is_foreach then
-    return update_together(parameters)
+  elseif release.has_foreach and options.foreach ~= false then
+    return update_together(parameters, copies_gradients)
   end
   for _, parameter in ipairs(parameters) do
+    local decayed = copies_gradients and new_like("weight_decay", parameter)
     replace_denominator(self, parameter, true)
+    tensor.use_all({ decayed or false })
   end
   drop_denominator(self)
 end
+
+-- Adam adds weight decay to a copy of each gradient, and makes its state first in every release.
+local Adam = optimizer_class("Adam")
+Adam.init, Adam.update, Adam.decays_gradients = AdamW.init, AdamW.update, true
 
 local HuggingFaceAdamW = optimizer_class("AdamW")
 HuggingFaceAdamW.finish = drop_denominator
@@ -87,4 +108,4 @@ function HuggingFaceAdamW:update(parameters)
   end
 end
 
-return { AdamW = AdamW, HuggingFaceAdamW = HuggingFaceAdamW }
+return { Adam = Adam, AdamW = AdamW, HuggingFaceAdamW = HuggingFaceAdamW }

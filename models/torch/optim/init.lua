@@ -4,7 +4,7 @@ local adam = require("torch.optim.adam")
 ---@type table<string, fun(parameters: Tensor[]|Tensor[][], options?: table): Optimizer>
 return {
   Adafactor = require("torch.optim.adafactor"),
-  Adam = adam.AdamW,
+  Adam = adam.Adam,
   AdamW = adam.AdamW,
   HuggingFaceAdamW = adam.HuggingFaceAdamW,
   AdamW8bit = function(...)

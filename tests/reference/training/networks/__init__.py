@@ -17,6 +17,8 @@ class Network:
     arguments, and returns the loss first.
     """
 
+    scenario = "train"  # the one that simulates it
+
     def __init__(self, class_name: str, **config: Any) -> None:
         self.class_name, self.config = class_name, config
 
