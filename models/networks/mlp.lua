@@ -45,5 +45,11 @@ end
 return {
   build = MLP,
   attentions = { "eager" },
-  defaults = { input_size = 1024, hidden_size = 4096, output_size = 1024, num_layers = 3, dropout = 0.0 },
+  defaults = {
+    input_size = 1024,
+    hidden_size = 4096,
+    output_size = 1024,
+    num_layers = 3,
+    dropout = 0.0,
+  },
 }

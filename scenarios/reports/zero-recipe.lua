@@ -44,7 +44,10 @@ return {
     "It prints max_memory_allocated() // 1e6 on rank 0: 335 built, 656 wrapped, 992 before the "
       .. "step, and 1697 after it, or 1361 with ZeroRedundancyOptimizer.",
   },
-  assumptions = { "Assumes a V100, and PyTorch 1.8, which the recipe came with. Later releases sort the " .. "parameters by size (pytorch#59586), and with --zero then need one more temporary of 16 MiB." },
+  assumptions = {
+    "Assumes a V100, and PyTorch 1.8, which the recipe came with. Later releases sort the "
+      .. "parameters by size (pytorch#59586), and with --zero then need one more temporary of 16 MiB.",
+  },
   options = {
     { "zero", "use ZeroRedundancyOptimizer", default = false },
     {

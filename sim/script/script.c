@@ -83,12 +83,23 @@ static bool find_user_frame(lua_State *lua, lua_Debug *frame) {
   return false;
 }
 
+/* Lua's own words for two common slips don't say what to change. */
+static const char *with_advice(lua_State *lua, const char *message) {
+  const char *advice = NULL;
+  if (strstr(message, "attempt to call a nil value (method '"))
+    advice = "there is no such method; docs/torch-api.md lists those that are modelled";
+  else if (strncmp(message, "models/", strlen("models/")) == 0 && strstr(message, "attempt to"))
+    advice = "check the arguments' types, and call methods with a colon, as in x:view(-1)";
+  return advice ? lua_pushfstring(lua, "%s; %s", message, advice) : message;
+}
+
 /* An error raised in the library is given the line of the scenario that led to it. */
 static int add_place(lua_State *lua) {
   const char *message = lua_tostring(lua, 1);
   if (!message) message = lua_pushfstring(lua, "raised an error of type %s", luaL_typename(lua, 1));
   lua_Debug frame;
   if (!find_user_frame(lua, &frame)) return 1;
+  message = with_advice(lua, message);
   size_t length = strlen(frame.short_src);
   if (strncmp(message, frame.short_src, length) == 0 && message[length] == ':')
     lua_pushfstring(lua, "%s%s", frame.source + 1, message + length);

@@ -84,7 +84,9 @@ local CASES = {
   end,
   relu_in_place = function() return perceptron(nn.ReLU({ inplace = true }))(x()) end,
   layer_norm = function() return perceptron(nn.LayerNorm(400), nn.Softmax(-1))(x()) end,
-  flatten = function() return layer(nn.Sequential(nn.Embedding(300, D), nn.Flatten()))(ids(B, T)) end,
+  flatten = function()
+    return layer(nn.Sequential(nn.Embedding(300, D), nn.Flatten()))(ids(B, T))
+  end,
   cross_entropy = function() return nn.CrossEntropyLoss()(x(T, D), ids(T)) end,
   nll_loss = function() return nn.NLLLoss()(nn.LogSoftmax(-1)(x(T, D)), ids(T)) end,
   mse_loss = function() return nn.MSELoss({ reduction = "sum" })(x(), constant()) end,

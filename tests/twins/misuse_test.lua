@@ -25,7 +25,7 @@ for _, case in ipairs({
   { "x:topk(7)", "topk takes a whole number up to 6" },
   { "x:matmul(x)", "can't be multiplied" },
   { "x:matmul(x:t():half())", "one operand is float32 and the other float16" },
-  { "x:unfold(0, 2, 1)", "there is no method 'unfold'" },
+  { "x:unfold(0, 2, 1)", "'unfold'); there is no such method" },
   { "x.view(2, 12)", "with a colon" },
   { "x:requires_grad_():add_(1)", "can't overwrite a leaf that requires grad" },
   { "torch.cat(x, x)", "cat takes a list of tensors" },

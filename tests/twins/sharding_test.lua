@@ -33,5 +33,6 @@ end)
 
 t.test("ranks beyond the number of parameters own nothing", function()
   local ranks = t.json("run train --model mlp --world 8 --shard optimizer").ranks
-  t.equal(ranks[8].peak.categories.optimizer_state, 0, "the last rank's state")
+  local unsharded = t.json("run train --model mlp --world 8 --optimizer sgd").ranks[1]
+  t.equal(ranks[8].peak_allocated, unsharded.peak_allocated, "the last rank's peak")
 end)

@@ -35,7 +35,8 @@ end
 function Embeddings:forward(ids, token_types)
   local positions = self.number_positions and hold(self.number_positions(ids))
     or self.position_ids:slice(1, 0, ids:size(1))
-  local words, x = hold(self.word_embeddings(ids))
+  local words = hold(self.word_embeddings(ids))
+  local x
   if release.bert_adds_positions_in_place then
     x = words + hold(self.token_type_embeddings(token_types))
     x = x:add_(hold(self.position_embeddings(positions)))

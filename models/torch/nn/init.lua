@@ -1,5 +1,6 @@
 -- torch.nn: the standard layers.
 local F = require("torch.nn.functional")
+local fail = require("fail")
 local lazy = require("torch.lazy")
 local module = require("torch.nn.module")
 
@@ -10,6 +11,9 @@ nn.functional = F
 nn.Linear = nn.module()
 
 function nn.Linear:init(in_features, out_features, options)
+  if options ~= nil and type(options) ~= "table" then
+    fail("nn.Linear takes its options as a table, as in { bias = false }")
+  end
   self.weight = nn.Parameter(out_features or false, in_features or false)
   if not options or options.bias ~= false then
     self.bias = nn.Parameter(out_features)
@@ -36,6 +40,9 @@ end
 nn.LayerNorm = nn.module()
 
 function nn.LayerNorm:init(width)
+  if type(width) == "table" and #width ~= 1 then
+    fail("nn.LayerNorm is modelled for one width; flatten the dimensions that it covers")
+  end
   self.weight = nn.Parameter(width or false)
   self.bias = nn.Parameter(width)
 end
@@ -83,9 +90,18 @@ end
 ---@overload fun(count: integer, make: fun(index: integer): Module): Module
 nn.ModuleList = nn.module()
 
+local function check_module(item)
+  if type(item) == "table" and rawget(item, "__index") then
+    fail("this is a class and not a module; call it, as in nn.ReLU()")
+  elseif type(item) ~= "function" and (type(item) ~= "table" or not item.members) then
+    fail("a list of modules can't hold a %s", type(item))
+  end
+  return item
+end
+
 function nn.ModuleList:init(modules, make)
   for i = 1, make and modules or #modules do
-    local item = make and make(i) or modules[i]
+    local item = check_module(make and make(i) or modules[i])
     self[tostring(i - 1)] = item
     rawset(self, i, item)
   end
@@ -96,7 +112,7 @@ end
 nn.Sequential = nn.module(nn.ModuleList)
 
 function nn.Sequential:init(first, ...)
-  if type(first) == "table" and rawget(first, "members") then
+  if type(first) == "table" and getmetatable(first) then
     return nn.ModuleList.init(self, { first, ... })
   end
   nn.ModuleList.init(self, first or {}, ...)

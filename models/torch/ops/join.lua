@@ -94,7 +94,8 @@ local PadBackward = {
 ---@return Tensor
 function join.pad(x, extra)
   local shape = shapes.copy(tensor.check("pad", x).shape)
-  for i, amount in ipairs(shapes.from_arguments(0, type(extra) == "table" and extra or { extra })) do
+  local amounts = shapes.from_arguments(0, type(extra) == "table" and extra or { extra })
+  for i, amount in ipairs(amounts) do
     local index = shapes.index(-((i + 1) // 2), #shape)
     shape[index] = shape[index] + amount
   end

@@ -99,7 +99,7 @@ local LayerNormBackward = {
 
 local function layer_norm(x, weight, bias)
   local width = x.shape[#x.shape]
-  if weight and weight.shape[1] ~= width then
+  if weight and tensor.check("layer_norm", weight).shape[1] ~= width then
     local input, expected = shapes.text(x.shape), weight.shape[1]
     fail("layer_norm: an input of shape %s doesn't end in the layer's %d", input, expected)
   end

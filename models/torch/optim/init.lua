@@ -2,7 +2,7 @@
 local adam = require("torch.optim.adam")
 
 ---@type table<string, fun(parameters: Tensor[]|Tensor[][], options?: table): Optimizer>
-return {
+local optim = {
   Adafactor = require("torch.optim.adafactor"),
   Adam = adam.Adam,
   AdamW = adam.AdamW,
@@ -18,3 +18,9 @@ return {
     return require("torch.optim.sharded").OSS(...)
   end,
 }
+
+return setmetatable(optim, {
+  __index = function(_, name)
+    require("torch.lazy").refuse("torch.optim", name, require("words").sorted_keys(optim))
+  end,
+})
