@@ -46,7 +46,7 @@ return {
   },
   assumptions = {
     "Assumes a V100, and PyTorch 1.8, which the recipe came with. Later releases sort the "
-      .. "parameters by size (pytorch#59586), and with --zero then need one more temporary of 16 MiB.",
+      .. "parameters by size (pytorch#59586), and with --zero need one more temporary of 16 MiB.",
   },
   options = {
     { "zero", "use ZeroRedundancyOptimizer", default = false },

@@ -1,5 +1,4 @@
 """Reductions, normalizations and losses."""
-import torch
 import torch.nn.functional as F
 
 from cases import B, D, T, constant, ids, mask, record, w, x
