@@ -30,6 +30,7 @@ static bool play_afresh(const Lane *lane, const AllocatorConfig *config, const R
   bool fits = fresh != NULL;
   for (size_t i = 0; fits && i < round->count; i++) {
     const Tape *tape = round->items[i];
+    if (!tape->events.count) continue;
     const Event *end = tape->events.items + tape->events.count;
     lane_reserve_slots(fresh, tape->slot_count);
     fits = lane_play(fresh, tape->events.items, end) == end;

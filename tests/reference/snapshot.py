@@ -85,7 +85,7 @@ def make_repeatable(snapshot: Snapshot) -> None:
         for frame in holder.get("frames", []):
             if frame["filename"].startswith("/"):
                 frame["filename"] = portable(frame["filename"])
-    for count, entry in enumerate(sorted(timed, key=lambda entry: entry["time_us"])):
+    for count, entry in enumerate(sorted(timed, key=lambda entry: int(entry["time_us"]))):
         entry["time_us"] = count
 
 
