@@ -39,7 +39,7 @@ end
 local function is_held_exactly(header)
   local command = table.concat(header.train, " ")
   local is_old_gpt2 = header.torch == "1.10" and command:find("--model gpt2", 1, true)
-  return (header.torch == "2.10" or is_old_gpt2) and not command:find("--fsdp", 1, true)
+  return header.torch == "2.10" or is_old_gpt2
 end
 
 local function check_job(header, recorded)

@@ -64,7 +64,7 @@ def is_held_exactly(header: Event) -> bool:
     words = header["train"]
     is_gpt2 = words[words.index("--model") + 1].startswith("gpt2")
     exact_releases = ("2.10", "1.10") if is_gpt2 else ("2.10",)
-    return "--fsdp" not in words and header["torch"] in exact_releases
+    return header["torch"] in exact_releases
 
 
 def device_options(header: Event) -> Iterator[str]:
