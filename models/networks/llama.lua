@@ -76,11 +76,13 @@ function Attention:forward(x, context, cache)
   end
   local query, key, value = heads(self.q_proj), heads(self.k_proj), heads(self.v_proj)
   query, key = rotary.apply(query, key, context.cos, context.sin)
+  local earlier = cache and cache[self.layer]
   if cache then
     key, value = cache:update(self.layer, key, value)
   end
   if cache and is_sliding(config, self.layer) then
     cache:keep_last(self.layer, config.sliding_window - 1)
+    torch.touch(earlier)
   end
   hold({ query, key, value })
   local attend = config.attention == "eager" and eager or sdpa.attend

@@ -1,5 +1,5 @@
--- T5, as T5ForConditionalGeneration in transformers. Version 1.1 and Flan-T5 differ in their config:
--- a gated feed-forward, and an output layer of its own.
+-- T5, as T5ForConditionalGeneration in transformers. Version 1.1 and Flan-T5 differ in their
+-- config: a gated feed-forward, and an output layer of its own.
 local Attention = require("networks.parts.t5_attention")
 local activation = require("networks.parts.activations")
 local losses = require("networks.parts.losses")

@@ -1,5 +1,5 @@
--- Hugging Face's Adafactor, without momentum. For a matrix it keeps the means of its rows and of its
--- columns, so its state is tiny. But each update takes two fp32 temporaries the size of the
+-- Hugging Face's Adafactor, without momentum. For a matrix it keeps the means of its rows and of
+-- its columns, so its state is tiny. But each update takes two fp32 temporaries the size of the
 -- parameter, beside the update before it.
 local dtypes = require("sim.dtypes")
 local optimizer_class = require("torch.optim.base")
