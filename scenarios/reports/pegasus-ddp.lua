@@ -59,9 +59,9 @@ return {
       within = 0.01,
     },
     {
-      "gradient_as_bucket_view gives most of that back (not reported)",
+      "gradient_as_bucket_view saves the buckets (not reported)",
       measure = excess_over({ bucket_view = true }),
-      at_least = "390MiB",
+      at_least = "700MiB",
     },
     {
       "Adafactor saves about 3 GB",

@@ -26,7 +26,7 @@ return {
   },
   assumptions = {
     "Assumes that the reported MB are nvidia-smi's MiB. Both figures are within 1% of a full card, "
-      .. "so they say little about the tensors.",
+      .. "where the allocator returns its cache, so they say little about the tensors.",
     "Assumes Hugging Face's AdamW and Lightning's find_unused_parameters.",
     "Neither cause of a late failure is reported in detail. The checks suppose 15 steps that "
       .. "GradScaler skips, or an uncut question of 512 at step 15.",
@@ -54,7 +54,16 @@ return {
       about = "15026MiB",
       within = 0.01,
     },
-    { "Four GPUs at batch 1", measure = "device_memory", about = "15072MiB", within = 0.01 },
+    {
+      "Four GPUs at batch 1",
+      measure = "device_memory",
+      about = "15072MiB",
+      within = 0.01,
+      misses = {
+        by = 0.015,
+        because = "The memory outside the allocator is one T4's, without NCCL's.",
+      },
+    },
     { "The two cost about the same", measure = relative_to_one_gpu, about = 1, within = 0.05 },
     {
       "The buckets take about what one question less saves",
@@ -68,7 +77,7 @@ return {
       options = { target_seq = 25 },
       measure = "fits",
       equals = false,
-      misses = { because = "One more token is about 20 MiB, which is less than what is unknown." },
+      misses = { because = "One more token is about 20 MiB, and the figure above is short by 180." },
     },
     {
       "With skipped steps, batch 2 fails late",
@@ -79,7 +88,7 @@ return {
     },
     { "Its cause", options = SKIPPING, measure = "cause", equals = "late_optimizer_state" },
     {
-      "With a long question, a job that fitted fails late",
+      "With a long question, one GPU fails late too",
       options = LONG_QUESTION,
       measure = "step",
       at_least = 10,

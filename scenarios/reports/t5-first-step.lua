@@ -29,8 +29,13 @@ local function run(options)
 end
 
 local function fails_everywhere_at_first_update(result)
-  local oom = result.oom
-  return oom and oom.step == 1 and oom.phase == "optimizer" and oom.failed_ranks == 4
+  local oom = result.oom or {}
+  for _, rank in ipairs(result.ranks) do
+    if rank.allocated ~= oom.allocated then
+      return false
+    end
+  end
+  return oom.step == 1 and oom.phase == "optimizer"
 end
 
 local STOCK = { extras = 0, seq = "512" }
@@ -91,7 +96,7 @@ return {
       measure = "fits",
     },
     {
-      "So does stock T5-base at 512",
+      "Sharded DDP lets stock T5-base take twice 8 x 512",
       options = { extras = 0, seq = "512", shard = "gradients", batch = 16 },
       measure = "fits",
       misses = { because = "There activations take most of the card, and they aren't sharded." },
