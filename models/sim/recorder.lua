@@ -38,6 +38,11 @@ function recorder.allocate(storage)
   end
 end
 
+---@return integer
+function recorder.now()
+  return clock
+end
+
 --- While muted, the script runs on but nothing is allocated.
 ---@param on boolean
 function recorder.mute(on)

@@ -173,6 +173,8 @@ function DDP:init(module, options)
     verify(self.reduced)
     buckets.broadcast(module_state(module))
   end
+  self.layouts = { first = self:first_layout(self.reduced) }
+  self:allocate_buckets(self.layouts.first)
   if self.options.find_unused_parameters then
     state.set(
       self.cells,
@@ -180,8 +182,6 @@ function DDP:init(module, options)
       tensor.categorize(exchange(#self.reduced, dtypes.int32), "buffers")
     )
   end
-  self.layouts = { first = self:first_layout(self.reduced) }
-  self:allocate_buckets(self.layouts.first)
   self:hook_gradients()
   tensor.enter(outer)
 end
