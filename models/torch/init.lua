@@ -1,4 +1,4 @@
--- A small PyTorch whose tensors have shapes and no values. docs/lua-api.md is its manual.
+-- A small PyTorch whose tensors have shapes and no values. docs/torch-api.md is its manual.
 local autocast = require("torch.autocast")
 local dtypes = require("sim.dtypes")
 local elementwise = require("torch.ops.elementwise")

@@ -53,6 +53,10 @@ local function check_twin(path)
   end
 end
 
+t.test("the manual shows the example that is held against PyTorch", function()
+  t.contains(t.read("docs/adding-a-network.md"), t.read("scenarios/examples/tagger.lua"))
+end)
+
 local listing <close> = assert(io.popen("ls tests/fixtures/twins/*.jsonl.gz"))
 for path in listing:lines() do
   t.test(path:match("([^/]+)%.jsonl") .. " makes PyTorch's requests", function()
