@@ -24,8 +24,8 @@ function measureRow(oom, look, size, why) {
 function holesNote({ holes, holeCount, stranded }) {
   if (!holes.length) return "There was no free block: all that was reserved was in use.";
   return (
-    `${sizeText(stranded)} was stranded in ${counted(holeCount, "hole")}. A segment goes back to ` +
-    "the device only when nothing in it is alive. Choose a hole to find it on the map."
+    `${sizeText(stranded)} was stranded in ${counted(holeCount, "hole")}. A segment or page goes ` +
+    "back only when nothing in it is alive. Choose a hole to find it on the map."
   );
 }
 

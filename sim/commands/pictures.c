@@ -102,11 +102,12 @@ static void lead_up_to(Narrator *narrator, int64_t step, int64_t event) {
 static bool narrate(const char *events, const Job *job, const Focus *focus, Error *error) {
   Narrator narrator = {stdout, ink_is_wanted(), focus->steps, .events = {1, INT64_MAX}};
   const Census *oom = focus->failure ? &focus->failure->alive : NULL;
-  if (strcmp(events, "oom") == 0 && !oom) {
+  bool of_oom = strcmp(events, "oom") == 0;
+  if (of_oom && !oom) {
     puts("\nThere is no OOM to narrate.");
     return true;
   }
-  if (strcmp(events, "oom") == 0)
+  if (of_oom)
     lead_up_to(&narrator, oom->step, oom->event);
   else if (strcmp(events, "peak") == 0)
     lead_up_to(&narrator, focus->peak.step, focus->peak.event);

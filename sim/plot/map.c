@@ -61,7 +61,7 @@ static void add_request(Painter *painter, const Failure *failure) {
   text_add(&text, "The request, beside what was free");
   add_heading(painter, &text);
   text_add(&text, "asked for by ");
-  label_add_site(&text, sites_get(painter->sites, failure->request.site), SIZE_MAX);
+  label_add_site(&text, sites_get(painter->sites, failure->request.site), COMMENT_COLUMNS / 2);
   add_bar(painter, failure->request.size, longest, COLOUR_OOM, &text);
   text_add(&text, "left on the device");
   add_bar(painter, GREATER(left, 0), longest, COLOUR_CACHED, &text);

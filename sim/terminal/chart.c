@@ -58,7 +58,7 @@ static void fill_from_history(Chart *chart, const Focus *focus) {
 }
 
 static void add_cell(Pen *pen, const Chart *chart, const Sample *sample, int64_t level) {
-  char letter = level < sample->allocated ? '#' : level < sample->reserved ? '.' : ' ';
+  char letter = (char)(level < sample->allocated ? '#' : level < sample->reserved ? '.' : ' ');
   int ink = letter == '.' ? INK_FAINT : NO_INK;
   for (Category category = 0; chart->by_category && letter == '#' && category < CATEGORY_COUNT;
        category++) {

@@ -10,7 +10,7 @@
 enum { SIZE_COLUMNS = 11, STREAM_COLUMNS = 3, SEGMENTS_SHOWN = 10, HOLES_SHOWN = 3 };
 
 static char filler_of(const Piece *piece) {
-  return !piece ? '.' : piece->freed == NEVER ? '#' : '~';
+  return (char)(!piece ? '.' : piece->freed == NEVER ? '#' : '~');
 }
 
 static int ink_of(const Piece *piece) {

@@ -24,9 +24,15 @@ static void insert(PinnedHoles *holes, const PinnedHole *hole) {
   holes->count = LESSER(holes->count + 1, MOST_LISTED);
 }
 
-static void find_pin(const BlockLayout *layout, PinnedHole *hole) {
+static bool is_beside(const Piece *piece, const PinnedHole *hole) {
+  return piece->address + piece->size == hole->address ||
+         hole->address + hole->size == piece->address;
+}
+
+/* An expandable segment gives back pages, so only a hole's neighbours pin it. */
+static void find_pin(const BlockLayout *layout, PinnedHole *hole, bool expandable) {
   for (Stretch stretch = {0}; layout_next_stretch(layout, &hole->segment, &stretch);) {
-    if (!stretch.piece) continue;
+    if (!stretch.piece || (expandable && !is_beside(stretch.piece, hole))) continue;
     if (!hole->tenants++ || stretch.piece->born < hole->pin.born) hole->pin = *stretch.piece;
   }
 }
@@ -41,7 +47,7 @@ PinnedHoles holes_find(const BlockLayout *layout, const AllocatorConfig *config,
         insert(&holes, &(PinnedHole){stretch.address, stretch.size, .segment = *segment});
   }
   for (size_t i = 0; i < holes.count; i++) {
-    find_pin(layout, &holes.items[i]);
+    find_pin(layout, &holes.items[i], config->expandable_segments);
     holes.items[i].fault = fault_of(&holes.items[i], config, request);
   }
   return holes;

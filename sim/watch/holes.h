@@ -8,8 +8,8 @@ typedef struct {
   int64_t address, size;
   Segment segment;
   const char *fault; /* as in "too small" */
-  Piece pin;         /* the oldest piece in its segment; its size is 0 when there is none */
-  int64_t tenants;   /* the pieces in its segment */
+  Piece pin;         /* the oldest of its tenants; its size is 0 when there is none */
+  int64_t tenants;   /* the pieces that keep it from going back to the device */
 } PinnedHole;
 
 /* The largest first. */

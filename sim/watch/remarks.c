@@ -6,6 +6,7 @@
 #include "allocator/sizes.h"
 #include "views/label.h"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences go on in the next line */
 static const char *const SENTENCES[REMARK_COUNT] = {
     [REMARK_ROUNDED] = "Rounded from {#1} to {#2} bytes, a multiple of 512.",
     [REMARK_ROUNDED_TO_DIVISION] = "Rounded from {1} to {2} by roundup_power2_divisions.",
@@ -46,6 +47,7 @@ static const char *const SENTENCES[REMARK_COUNT] = {
     [REMARK_RECORD_STREAM] = "Once freed, it will wait for stream {#1}.",
     [REMARK_SYNC] = "The next request will collect the blocks that waited for stream {#1}.",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 const char *remark_sentence(RemarkKind kind) { return SENTENCES[kind]; }
 

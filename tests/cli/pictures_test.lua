@@ -202,6 +202,13 @@ t.test(
   end
 )
 
+t.test("in an expandable segment a hole is pinned by its neighbours", function()
+  local job = scenario([[sim.alloc("20MiB", "far") sim.alloc("2MiB", "left")
+    local gap = sim.alloc("6MiB") sim.alloc("12MiB", "right") sim.free(gap) sim.alloc("790MiB")]])
+  local shown = t.oomsim("run " .. job .. "--show --alloc-conf expandable_segments:True").out
+  t.contains(shown, "6 MiB too small; pinned by left (2 MiB, step 1) and 1 more")
+end)
+
 -- The words beside the map, as one line.
 local function narration(arguments)
   local words = {}
