@@ -2,6 +2,7 @@
 -- config: a gated feed-forward, and an output layer of its own.
 local Attention = require("networks.parts.t5_attention")
 local activation = require("networks.parts.activations")
+local fail = require("fail")
 local losses = require("networks.parts.losses")
 local masks = require("networks.parts.masks")
 local new_cache = require("networks.parts.pair_cache")
@@ -154,6 +155,10 @@ local T5 = nn.module()
 T5.task = "seq2seq"
 
 function T5:init(config)
+  local layers = config.num_decoder_layers
+  if layers and (math.type(layers) ~= "integer" or layers < 1) then
+    fail("'num_decoder_layers' must be a whole number from 1 or null, not %s", tostring(layers))
+  end
   self.config = config
   self.shared = nn.Embedding(config.vocab_size, config.d_model)
   self.encoder = Stack(config, self.shared, false)

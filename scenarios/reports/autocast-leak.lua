@@ -51,7 +51,7 @@ return {
       measure = "peak_reserved",
       about = "2.5 GB",
       within = 0.1,
-      misses = { by = 0.4, because = "The gap of 0.9 GB may be the context, which isn't reported." },
+      misses = { by = 0.4, because = "The gap of 0.9 GB may be the CUDA context." },
     },
   },
 }

@@ -77,7 +77,7 @@ return {
       options = { target_seq = 25 },
       measure = "fits",
       equals = false,
-      misses = { because = "One more token is about 20 MiB, and the figure above is short by 180." },
+      misses = { because = "A token more is about 20 MiB; four GPUs are simulated 180 short." },
     },
     {
       "With skipped steps, batch 2 fails late",

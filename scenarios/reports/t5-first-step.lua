@@ -30,8 +30,8 @@ end
 
 local function fails_everywhere_at_first_update(result)
   local oom = result.oom or {}
-  for _, rank in ipairs(result.ranks) do
-    if rank.allocated ~= oom.allocated then
+  for rank = 2, #result.ranks do
+    if result.ranks[rank].same_as ~= oom.rank then
       return false
     end
   end
