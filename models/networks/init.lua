@@ -24,7 +24,6 @@ local words = require("words")
 ---@field encoder_states? Tensor to go on from
 ---@field position_ids? Tensor for each row
 ---@field logits_to_keep? integer the last positions that get logits; all by default
----@field logits_to_keep? integer only the last so many positions get logits, if the network can
 
 ---@class Outputs
 ---@field loss? Tensor
