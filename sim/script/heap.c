@@ -28,6 +28,7 @@ static void *take(Heap *heap, size_t size) {
   void **spare = heap->spare[class_of(size)];
   if (spare) {
     heap->spare[class_of(size)] = *spare;
+    __builtin_prefetch(*spare, 1); /* a freed piece has long left the cache */
     return spare;
   }
   size = class_of(size) * HEAP_GRAIN;
