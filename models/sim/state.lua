@@ -24,7 +24,7 @@ local state = {
 local NOTHING = "\0nil" -- stands for nil in lists of values
 
 local owners, keys, initial_values, cells_of = {}, {}, {}, {}
-local numbers, next_number = { [true] = 1, [false] = 2 }, 3
+local numbers = {}
 local kept, changed = {}, false
 -- What a value holds is looked at once: its storages, and later its hash.
 local summaries = setmetatable({}, { __mode = "k" })
@@ -133,13 +133,21 @@ local function mix(hash, number)
   return hash ~ hash >> 32
 end
 
+-- Other runs must get the same numbers, so a table, which only its address tells apart, gives 0.
 local function hash_plain(value)
   if math.type(value) == "integer" then
     return value * 2
+  elseif type(value) == "table" then
+    return 0
   elseif not numbers[value] then
-    numbers[value], next_number = next_number, next_number + 1
+    local text, hash =
+      type(value) == "number" and ("%a"):format(value) or tostring(value), #type(value)
+    for i = 1, #text do
+      hash = mix(hash, text:byte(i))
+    end
+    numbers[value] = hash | 1
   end
-  return numbers[value] * 2 + 1
+  return numbers[value]
 end
 
 local function hash_tensors(value)
@@ -169,8 +177,10 @@ function state.capture()
     local value = values[i]
     if value ~= initial_values[i] then
       local summary = summaries[value]
-      fingerprint =
-        mix(fingerprint + i, summary and (summary.hash or hash_tensors(value)) or hash_plain(value))
+      fingerprint = mix(
+        fingerprint + i * (numbers[keys[i]] or hash_plain(keys[i]) | 1),
+        summary and (summary.hash or hash_tensors(value)) or hash_plain(value)
+      )
     end
   end
   return { values = values, count = #owners, storages = kept, fingerprint = fingerprint }

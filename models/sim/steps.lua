@@ -22,7 +22,7 @@ local by_rank -- each rank's state, when they differ
 local loaded = current -- the state that the cells are in
 local in_part, started = false, false
 local only_parts = false -- then no ordinary code looks at the cells, and they may lag behind
-local notes, noted = {}, {}
+local notes, noted, notes_of_part = {}, {}, {}
 local finished, planned = 0, 0
 
 function steps.start(ranks, first_notes)
@@ -30,6 +30,7 @@ function steps.start(ranks, first_notes)
 end
 
 function steps.note(sentence)
+  notes_of_part[#notes_of_part + 1] = in_part and sentence or nil
   if not noted[sentence] and started then
     noted[sentence], notes[#notes + 1] = true, sentence
     host.about("notes", notes)
@@ -77,11 +78,28 @@ end
 local function record_part(part, input, from)
   host.flush()
   load(from)
-  in_part = true
+  in_part, notes_of_part = true, {}
   local label = part.body(input)
   local tape, to = cut(type(label) == "string" and label or nil)
   in_part = false
   return { tape = tape, to = to }
+end
+
+-- Another run of the scenario may have recorded this already.
+local function recall_or_record(part, input, from)
+  if not part.shared_as then
+    return record_part(part, input, from)
+  end
+  local key = ("%s %s %d"):format(part.shared_as, input, from.fingerprint)
+  local tape, to, sentences = host.recall(key, known_states)
+  for sentence in (sentences or ""):gmatch("[^\n]+") do
+    steps.note(sentence)
+  end
+  local found = tape and { tape = tape, to = to } or record_part(part, input, from)
+  if not tape then
+    host.share(key, found.tape, found.to.fingerprint, table.concat(notes_of_part, "\n"))
+  end
+  return found
 end
 
 local function transition(part, input, from)
@@ -93,7 +111,7 @@ local function transition(part, input, from)
   elseif type(input) == "table" or type(input) == "function" then
     fail("a part's input is a number, a string or a boolean, not a %s", type(input))
   end
-  found = record_part(part, input, from)
+  found = recall_or_record(part, input, from)
   if found.tape > 0 then
     from.transitions = transitions or {}
     from.transitions[part] = by_input or {}
@@ -158,9 +176,10 @@ function Part:try(input)
 end
 
 ---@param body fun(input: any): string? may return a label for its batch, as in "8 x 512"
+---@param shared_as? string a promise that any run's part of this name does the same
 ---@return Part
-function steps.part(body)
-  return setmetatable({ body = body }, Part)
+function steps.part(body, shared_as)
+  return setmetatable({ body = body, shared_as = shared_as }, Part)
 end
 
 ---@param ends_step boolean

@@ -3,11 +3,16 @@ local fail = require("fail")
 local loop = require("training.loop")
 local sim = require("sim")
 local torch = require("torch")
+local words = require("words")
 
 local training = {}
 
 local MOST_GPUS_OF_A_PROCESS = 64
 local AUTOCAST_DTYPES = { fp16 = torch.float16, bf16 = torch.bfloat16 }
+
+-- Options that decide which batches come, or where they run, and not what a batch allocates.
+local BEYOND_A_BATCH = words.set([[capacity outside alloc_conf memory_fraction addresses seed steps
+  batch seq lengths examples sampler longest_first max_length pad_to padding empty_cache_every]])
 
 local OPTIMIZERS = {
   ["adafactor"] = { "Adafactor" },
@@ -18,9 +23,9 @@ local OPTIMIZERS = {
   ["sgd"] = { "SGD" },
 }
 
-local function freeze(network, words)
+local function freeze(network, list)
   for _, parameter in ipairs(network:parameters()) do
-    for word in words:gmatch("[^,]+") do
+    for word in list:gmatch("[^,]+") do
       if parameter.name:find(word, 1, true) then
         parameter:requires_grad_(false)
       end
@@ -133,11 +138,22 @@ local function check_combination(options)
   end
 end
 
+local function recipe_of(options)
+  local settings = {}
+  for _, name in ipairs(words.sorted_keys(options)) do
+    settings[#settings + 1] = not BEYOND_A_BATCH[name]
+        and ("%s=%q "):format(name, tostring(options[name]))
+      or nil
+  end
+  return table.concat(settings)
+end
+
 --- Trains a network as `train` does.
 ---@param options table those of `train`
 ---@param network? Module on the host; by default the one that --model names
 function training.run(options, network)
   check_combination(options)
+  local recipe = not network and recipe_of(options) or nil
   network = network or require("networks").build(options)
   if options.checkpointing then
     require("training.checkpointing")(network, options.reentrant)
@@ -149,7 +165,7 @@ function training.run(options, network)
     freeze(network, options.freeze)
   end
   ---@type Job
-  local job = { options = options, network = network, model = network }
+  local job = { options = options, network = network, model = network, recipe = recipe }
   job.around_batch, job.around_backward = call, call
   job.on_main_rank = options.data_parallel and options.world > 1 and on_first_rank or call
   place(job)

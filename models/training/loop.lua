@@ -13,6 +13,7 @@ local torch = require("torch")
 ---@field optimizer Optimizer
 ---@field scaler GradScaler
 ---@field autocast? Dtype
+---@field recipe? string jobs with one recipe have the same tape for the same batch
 ---@field around_batch fun(body: function, ...) runs a batch's forward and backward
 ---@field around_backward fun(body: function)
 ---@field on_main_rank fun(body: function, ...) runs what only the rank with the optimizer does
@@ -20,12 +21,13 @@ local torch = require("torch")
 local loop = {}
 
 local function batch_part(job, synchronizes)
+  local name = job.recipe and job.recipe .. (synchronizes and "batch" or "batch without sync")
   return sim.part(function(key)
     if not synchronizes then
       return job.model:no_sync(batch_step.train, job, key)
     end
     return batch_step.train(job, key)
-  end)
+  end, name)
 end
 
 local function zero_grad(job)

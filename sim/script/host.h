@@ -18,6 +18,8 @@ typedef struct {
   Engine *engine;
   int ranks;
   Sites *sites;
+  bool shares_tapes;
+  SiteNumbers site_numbers;
   cJSON *about;
   int64_t planned_steps, steps, rounds;
   ARRAY(Tape *) round_tapes; /* borrowed by the engine; Lua knows them as -1, -2 and so on */

@@ -43,6 +43,9 @@ static int host_start(lua_State *lua) {
   host->about = host->json;
   host->json = NULL;
   host->ranks = (int)ranks;
+  host->site_numbers.sites = host->sites;
+  host->shares_tapes =
+      host->scenario && !host->settings.engine.long_way && shared_tapes_join(host->scenario->tapes);
   host->engine = engine_new(&config, host->ranks, host->sites, &host->settings.engine);
   return 0;
 }
@@ -80,11 +83,25 @@ static int host_site(lua_State *lua) {
   return 1;
 }
 
-/* host.tape(records, released, base, label, reusable) gives a number for host.play. One above 0
- * lasts for the whole run, and any other until the round ends. */
+/* Gives a tape to the engine, and Lua its number for host.play. One above 0 lasts for the whole
+ * run, and any other until the round ends. */
+static int hand_over(lua_State *lua, Tape *tape, bool reusable) {
+  Host *host = host_of(lua);
+  if (reusable && engine_store(host->engine, tape)) {
+    lua_pushinteger(lua, tape->id);
+    return 1;
+  }
+  engine_borrow(host->engine, tape);
+  ARRAY_PUSH(host->round_tapes, tape);
+  lua_pushinteger(lua, -(lua_Integer)host->round_tapes.count);
+  check_footprint(lua);
+  return 1;
+}
+
+/* host.tape(records, released, base, label, reusable) */
 static int host_tape(lua_State *lua) {
   Host *host = host_of(lua);
-  Engine *engine = engine_of(lua);
+  engine_of(lua);
   char label[sizeof host->draft->label];
   snprintf(label, sizeof label, "%s", luaL_optstring(lua, 4, ""));
   bool reusable = lua_toboolean(lua, 5);
@@ -92,15 +109,7 @@ static int host_tape(lua_State *lua) {
   Tape *tape = host->draft;
   host->draft = NULL;
   memcpy(tape->label, label, sizeof label);
-  if (reusable && engine_store(engine, tape)) {
-    lua_pushinteger(lua, tape->id);
-    return 1;
-  }
-  engine_borrow(engine, tape);
-  ARRAY_PUSH(host->round_tapes, tape);
-  lua_pushinteger(lua, -(lua_Integer)host->round_tapes.count);
-  check_footprint(lua);
-  return 1;
+  return hand_over(lua, tape, reusable);
 }
 
 static const Tape *check_tape(lua_State *lua, int index) {
@@ -112,6 +121,30 @@ static const Tape *check_tape(lua_State *lua, int index) {
     tape = host->round_tapes.items[-number - 1];
   if (!tape) luaL_error(lua, "there is no such tape");
   return tape;
+}
+
+/* host.share(key, tape, state, notes) offers a tape to the scenario's other runs. */
+static int host_share(lua_State *lua) {
+  Host *host = host_of(lua);
+  if (!host->shares_tapes) return 0;
+  SharedTape entry = {(Tape *)check_tape(lua, 2), luaL_checkinteger(lua, 3),
+                      (char *)luaL_checkstring(lua, 4)};
+  shared_tapes_put(host->scenario->tapes, luaL_checkstring(lua, 1), &entry, &host->site_numbers);
+  return 0;
+}
+
+/* host.recall(key, states by fingerprint) gives another run's tape, its state and its notes; or
+ * nothing, also when it leads to a state that this run hasn't been in. */
+static int host_recall(lua_State *lua) {
+  Host *host = host_of(lua);
+  const char *key = luaL_checkstring(lua, 1);
+  const SharedTape *entry =
+      host->shares_tapes ? shared_tapes_find(host->scenario->tapes, key) : NULL;
+  if (!entry || lua_geti(lua, 2, entry->state) == LUA_TNIL) return 0;
+  hand_over(lua, shared_tapes_copy(host->scenario->tapes, entry, &host->site_numbers), true);
+  lua_insert(lua, -2);
+  lua_pushstring(lua, entry->notes);
+  return 3;
 }
 
 /* host.play(tape), or host.play(list with a tape for each rank) */
@@ -197,6 +230,8 @@ const luaL_Reg HOST_ENGINE_FUNCTIONS[] = {
     {"release", host_release},
     {"site", host_site},
     {"tape", host_tape},
+    {"share", host_share},
+    {"recall", host_recall},
     {"play", host_play},
     {"try_last", host_try_last},
     {"end_round", host_end_round},

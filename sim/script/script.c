@@ -165,6 +165,8 @@ static void host_release(Host *host) {
   cJSON_Delete(host->json);
   tape_delete(host->draft);
   text_free(&host->text);
+  map_free(&host->site_numbers.to_shared);
+  map_free(&host->site_numbers.from_shared);
   free(host->round_tapes.items);
   free(host->scratch.items);
 }

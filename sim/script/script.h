@@ -6,6 +6,7 @@
 
 #include "engine/engine.h"
 #include "formats/lengths.h"
+#include "script/shared_tapes.h"
 
 typedef struct {
   char *key;
@@ -19,6 +20,7 @@ typedef struct {
   /* A file of lengths is read once, however often the scenario runs; it may be a pipe. */
   pthread_mutex_t lock;
   ARRAY(KnownLengths *) lengths;
+  SharedTapes *tapes;
 } Scenario;
 
 /* Takes over the text. */

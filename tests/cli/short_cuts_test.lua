@@ -30,6 +30,15 @@ for _ = 1, 24 do
   end)
 end
 
+t.test("runs that share their tapes give what each gives alone", function()
+  local sweep = ("sweep train %s --seq uniform:100,110 --steps 12 --world 2 --torch 1.10 "):format(
+    TINY
+  ) .. "--capacity 170MiB,2GiB --batch 4,8 --accumulate 1,2 --seeds 2 --json"
+  local shared = t.oomsim(sweep)
+  t.contains(shared.out, "fragmentation")
+  t.equal(shared.out, t.oomsim(sweep .. " --long-way").out)
+end)
+
 t.test("a trace is the same the long way", function()
   local traces = {}
   for i, flags in ipairs({ "", "--long-way" }) do
