@@ -32,7 +32,7 @@ end
 function MLP:make_batch(size)
   local features = torch.input({ size, self.config.input_size }, self.head.weight.dtype)
   local labels = torch.input({ size, self.config.output_size }, self.head.weight.dtype)
-  return { features, labels, features = features, labels = labels }
+  return { features, labels, features = features, labels = labels }, ("%d rows"):format(size)
 end
 
 ---@return Outputs

@@ -28,7 +28,8 @@ function batches.make(model, key, options)
   local size, length, target_length = batches.sizes(key)
   local label = ("%d x %d"):format(size, length)
   if model.make_batch then
-    return model:make_batch(size, length, target_length), label
+    local batch, own_label = model:make_batch(size, length, target_length)
+    return batch, own_label or label
   end
   local batch = {}
   local function add(name, ...)

@@ -28,7 +28,7 @@ local function large_requests(lines)
 end
 
 local function simulate(header)
-  local words = { "run", "train", table.unpack(header.train) }
+  local words = { "run", header.scenario or "train", table.unpack(header.train) }
   for _, key in ipairs({ "torch", "gpu", "capacity", "outside", "alloc_conf" }) do
     words[#words + 1] = ("--%s=%s"):format(key:gsub("_", "-"), header[key])
   end

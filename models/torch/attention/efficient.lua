@@ -39,8 +39,7 @@ end
 local function tile_of(width, is_half, has_dropout)
   local capability = device.gpu.capability
   if width <= 64 then
-    local side = not is_half and has_dropout and capability < 70 and 32 or 64
-    return side, side, true
+    return 64, 64, true
   elseif is_half and capability >= 80 and width <= 128 then
     return 128, (width > 96 or has_dropout) and 128 or 64, true
   end
@@ -51,6 +50,9 @@ end
 local function workspace_bytes(node, query, key, value)
   local batch, heads, length, width = query:size()
   local is_half, value_width = query.dtype.size == 2, value.shape[4]
+  if not is_half and device.gpu.capability < 70 then
+    return 0 -- these kernels don't split the keys, so fp32 needs no accumulator
+  end
   local rows, columns, in_registers = tile_of(math.max(width, value_width), is_half, node.dropout)
   local floats = ceil_div(length, rows) * ceil_div(width, columns) * (4 + rows * columns)
   if is_half and not in_registers then
