@@ -15,7 +15,10 @@ local number_positions = torch.frame(function(ids)
 end)
 
 local function encoder(config)
-  return Encoder(config, { pooler = false, number_positions = number_positions })
+  return Encoder(
+    config,
+    { pooler = false, number_positions = number_positions, first_position = 2 }
+  )
 end
 
 local ClassificationHead = nn.module()
@@ -37,6 +40,7 @@ Classifier.task = "classification"
 function Classifier:init(config)
   self.config = config
   self.roberta = encoder(config)
+  self.max_length = self.roberta.max_length
   self.classifier = ClassificationHead(config)
 end
 
@@ -66,6 +70,7 @@ MaskedLM.task = "masked"
 function MaskedLM:init(config)
   self.config = config
   self.roberta = encoder(config)
+  self.max_length = self.roberta.max_length
   self.lm_head = LMHead(config)
   if config.tie_word_embeddings then
     self.lm_head.decoder.weight = self.roberta.embeddings.word_embeddings.weight

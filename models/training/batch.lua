@@ -8,6 +8,9 @@ local batch_step = {}
 local function outputs_of(job, batch)
   local smoothing = job.options.label_smoothing
   local is_smoothed = smoothing > 0 and batch.labels and not job.network.smooths_labels
+  if is_smoothed and batch.labels.dtype.floating then
+    require("fail")("--label-smoothing needs classes as labels, and this network has numbers")
+  end
   batch.label_smoothing = smoothing
   local outputs =
     job.model(is_smoothed and setmetatable({ labels = false }, { __index = batch }) or batch)

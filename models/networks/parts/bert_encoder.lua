@@ -176,6 +176,7 @@ end
 ---@class BertOptions
 ---@field pooler? boolean true by default
 ---@field number_positions? fun(ids: Tensor): Tensor by default they count from 0
+---@field first_position? integer where that function starts
 
 --- Called with token ids and an optional padding mask, it gives the last hidden states, and the
 --- pooled first token if it has a pooler.
@@ -214,6 +215,7 @@ function Model:init(config, options)
     fail("position_embedding_type '%s' isn't modelled", config.position_embedding_type)
   end
   self.config = config
+  self.max_length = config.max_position_embeddings - (options and options.first_position or 0)
   self.embeddings = Embeddings(config, options and options.number_positions)
   self.encoder = Encoder(config)
   if not options or options.pooler ~= false then
@@ -252,9 +254,13 @@ local function look_for_padding(ids)
 end
 
 function Model:forward(ids, padding)
-  local longest = self.config.max_position_embeddings
-  if ids:size(1) > longest then
-    fail("a length of %d is more than the max_position_embeddings of %d", ids:size(1), longest)
+  if ids:size(1) > self.max_length then
+    local longest = self.max_length
+    fail(
+      "a length of %d is more than the %d that max_position_embeddings allows",
+      ids:size(1),
+      longest
+    )
   end
   if not padding and release.looks_for_padding then
     look_for_padding(ids)
