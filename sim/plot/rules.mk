@@ -1,4 +1,4 @@
-#make picture draws the README's picture again: the delayed OOM of make demo
+# make picture draws the README's picture again: the delayed OOM of make demo
 
 .PHONY: picture
 

@@ -89,6 +89,8 @@ static void add_holes(Text *text, const Failure *failure) {
   else if (largest->size >= failure->request.size)
     text_printf(text, " has %s, but rounding, the pools or max_split_size_mb rule it out.",
                 size_text(largest->size).text);
+  else if (stranded->count == 1)
+    text_add(text, " is too small.");
   else
     text_printf(text, " has only %s.", size_text(largest->size).text);
 }
