@@ -6,7 +6,6 @@ local host = require("host")
 local presets = require("networks.presets")
 local release = require("release")
 local sim = require("sim")
-local words = require("words")
 
 ---@class Architecture
 ---@field build fun(config: table): Module

@@ -11,7 +11,7 @@ return {
     "Each cycle allocates 91, 45.5 and 2 MiB and keeps the last.",
     "Reserved memory grows by 13,840 MiB in 100 cycles, on ROCm.",
   },
-  assumptions = { "Assumes that ROCm's allocator does as CUDA's, and that the cache starts empty." },
+  assumptions = { "Assumes that ROCm's allocator does as CUDA's, from an empty cache." },
   options = { { "cycles", "of three allocations", default = 100 } },
   defaults = { capacity = "80GiB", alloc_conf = "max_split_size_mb:128,expandable_segments:True" },
   run = function(options)

@@ -38,11 +38,15 @@ return {
     {
       "The two differ by 2 GB, whatever the context",
       measure = function(result, simulate)
-        return simulate({ batch = 6, precision = "fp16" }).ranks[1].peak_reserved - result.ranks[1].peak_reserved
+        return simulate({ batch = 6, precision = "fp16" }).ranks[1].peak_reserved
+          - result.ranks[1].peak_reserved
       end,
       about = "2GiB",
       within = "1GiB",
-      misses = { by = 0.83, because = "Unexplained. The reporter had transformers 4.40, and 4.17 is modelled." },
+      misses = {
+        by = 0.83,
+        because = "Unexplained. The reporter had transformers 4.40, and 4.17 is modelled.",
+      },
     },
     {
       "Batch 8 doesn't fit one of the K80's two devices",
@@ -64,6 +68,10 @@ return {
       end,
       at_least = 24,
     },
-    { "One device takes batch 2", options = { gpu = "k80", outside = "310MiB", batch = 2 }, measure = "fits" },
+    {
+      "One device takes batch 2",
+      options = { gpu = "k80", outside = "310MiB", batch = 2 },
+      measure = "fits",
+    },
   },
 }

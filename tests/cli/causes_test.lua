@@ -59,8 +59,8 @@ t.test("memory held by another stream", function()
 end)
 
 t.test("a block waits for the stream that used it", function()
-  local used =
-    "local x = sim.alloc(20 * MiB) sim.record_stream(x, 1) sim.free(x) %s sim.alloc(20 * MiB)"
+  local used = "local x = sim.alloc(20 * MiB) sim.record_stream(x, 1) sim.free(x) %s "
+    .. "sim.alloc(20 * MiB)"
   t.equal(run(used:format("")).ranks[1].peak_reserved, 40 * t.MiB)
   t.equal(run(used:format("sim.sync(1)")).ranks[1].peak_reserved, 20 * t.MiB)
 end)
