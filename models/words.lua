@@ -24,19 +24,25 @@ function words.suggest(word, known)
   return ("%s choices are %s"):format(guess, table.concat(known, ", "))
 end
 
+-- The keys of a map that another lacks, as text and in order.
+local function keys_beyond(map, other)
+  local beyond = {}
+  for key in pairs(map) do
+    beyond[key] = not other[key] or nil
+  end
+  return words.sorted_keys(beyond)
+end
+
 --- Refuses a table with a key that isn't known, since that is nearly always a misspelling.
 ---@param given table
----@param known table<string, true>
+---@param known table<string|integer, true>
 ---@param what string
 function words.check_keys(given, known, what)
   for key in pairs(given) do
     if not known[key] then
-      for _, name in ipairs(words.sorted_keys(given)) do
-        if not known[name] then
-          local hint = words.suggest(name, words.sorted_keys(known))
-          error(("%s has no key '%s'; %s"):format(what, name, hint), 0)
-        end
-      end
+      local name, positions = keys_beyond(given, known)[1], { table.unpack(known) }
+      local hint = words.suggest(name, keys_beyond(known, positions))
+      error(("%s has no key '%s'; %s"):format(what, name, hint), 0)
     end
   end
 end

@@ -20,7 +20,7 @@ local words = require("words")
 local expectation = {}
 
 local KEYS = words.set("options measure equals about within at_least at_most misses")
-KEYS[1], KEYS["1"] = true, true
+KEYS[1] = true
 local MISS_KEYS = words.set("by because")
 local LARGEST_SHARE, MOST_DECIMALS = 1, 9
 

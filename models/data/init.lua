@@ -42,14 +42,23 @@ local function listed(options)
   return { batch = batch, period = #keys }
 end
 
+-- One process pads one batch, and then cuts it up. Sources and targets each have their longest.
+local function padded_together(keys)
+  local size, source, target = batches.sizes(keys[1])
+  for rank = 2, #keys do
+    local _, own_source, own_target = batches.sizes(keys[rank])
+    source, target = math.max(source, own_source), math.max(target, own_target)
+  end
+  return batches.key(size, source, target)
+end
+
 local function for_each_rank(options, sizes_of)
   local ranks, keys = sim.ranks(), {}
   local function batch(number)
     for rank = 1, ranks do
       keys[rank] = key_of(options, sizes_of(number, rank))
     end
-    -- One process pads one batch, and then cuts it up.
-    return (ranks == 1 or options.data_parallel) and math.max(table.unpack(keys)) or keys
+    return ranks == 1 and keys[1] or options.data_parallel and padded_together(keys) or keys
   end
   return { batch = batch, period = math.huge }
 end

@@ -56,9 +56,9 @@ local function unmet_demand(key, value, default)
   elseif math.type(default) == "integer" then
     return not is_size(key, value) and "a whole number from 1"
   elseif default == false then
-    local is_sound = type(value) == "boolean"
-      or type(value) == "number" and value >= 0 and value <= LARGEST_SIZE
-    return not is_sound and "a number, a boolean or null"
+    -- Not 0, which Python takes for false and Lua for true.
+    local is_sound = type(value) == "boolean" or is_size(key, value)
+    return not is_sound and "a whole number from 1, a boolean or null"
   end
   return type(value) ~= type(default) and "a " .. type(default):gsub("table", "JSON object")
 end

@@ -1,15 +1,31 @@
 -- One batch of training: forward, the loss, and backward.
 local batches = require("training.batches")
+local fail = require("fail")
 local sim = require("sim")
 local torch = require("torch")
 
 local batch_step = {}
 
+-- Without autograd, DataParallel gives the logits of all its GPUs, on the first of them.
+local function smoothed_loss(job, logits, labels)
+  local smooth, is_causal = require("training.label_smoothing"), job.network.task == "causal"
+  if not job.options.data_parallel or sim.ranks() == 1 then
+    return smooth(logits, labels, is_causal)
+  elseif torch.is_grad_enabled() then
+    sim.note("Assumes that each GPU smooths its own labels. Trainer does it all on GPU 0.")
+    return smooth(logits, labels, is_causal)
+  end
+  return job.on_main_rank(function()
+    local all_labels = torch.input({ logits:size(0), select(2, labels:size()) }, labels.dtype)
+    return smooth(logits, all_labels, is_causal)
+  end)
+end
+
 local function outputs_of(job, batch)
   local smoothing = job.options.label_smoothing
   local is_smoothed = smoothing > 0 and batch.labels and not job.network.smooths_labels
   if is_smoothed and batch.labels.dtype.floating then
-    require("fail")("--label-smoothing needs classes as labels, and this network has numbers")
+    fail("--label-smoothing needs classes as labels, and this network has numbers")
   end
   batch.label_smoothing = smoothing
   local outputs =
@@ -17,8 +33,7 @@ local function outputs_of(job, batch)
   if outputs.storage then
     return { loss = outputs }
   elseif is_smoothed then
-    local is_causal = job.network.task == "causal"
-    outputs.loss = require("training.label_smoothing")(outputs.logits, batch.labels, is_causal)
+    outputs.loss = smoothed_loss(job, outputs.logits, batch.labels)
   end
   return outputs
 end
@@ -48,7 +63,7 @@ end
 
 local function forward_and_backward(job, batch)
   local outputs = batch_step.forward(job, batch)
-  local loss = outputs.loss or require("fail")("the network returns no loss")
+  local loss = outputs.loss or fail("the network returns no loss")
   batch_step.leak(job, outputs)
   sim.end_phase("forward", "batch # forward")
   if job.options.accumulate > 1 then

@@ -24,11 +24,17 @@ local OPTIMIZERS = {
 }
 
 local function freeze(network, list)
-  for _, parameter in ipairs(network:parameters()) do
-    for word in list:gmatch("[^,]+") do
+  local parameters = network:parameters()
+  for word in list:gmatch("[^,]+") do
+    local found = false
+    for _, parameter in ipairs(parameters) do
       if parameter.name:find(word, 1, true) then
         parameter:requires_grad_(false)
+        found = true
       end
+    end
+    if not found then
+      sim.note(("In --freeze, '%s' is in no parameter's name."):format(word))
     end
   end
 end
@@ -153,6 +159,9 @@ end
 ---@param network? Module on the host; by default the one that --model names
 function training.run(options, network)
   check_combination(options)
+  if options.eval_every and options.eval_steps == 0 then
+    sim.note("--eval-every makes no difference without --eval-steps.")
+  end
   local recipe = not network and recipe_of(options) or nil
   network = network or require("networks").build(options)
   if options.checkpointing then

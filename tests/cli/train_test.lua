@@ -44,6 +44,8 @@ for text, wanted in pairs({
   ['{"model_type":"gpt2","n_layer":-1}'] = "'n_layer'",
   ['{"model_type":"gpt2","attn_pdrop":2}'] = "'attn_pdrop'",
   ['{"model_type":"gpt2","add_cross_attention":true}'] = "'add_cross_attention'",
+  ['{"model_type":"gpt2","n_inner":0.5}'] = "'n_inner'",
+  ['{"model_type":"llama","tie_word_embeddings":0}'] = "'tie_word_embeddings'",
   ['{"model_type":"mamba"}'] = "'mamba' isn't modelled. These are: gpt2",
   ['{"model_type":"gpt2","architectures":["GPT2ForTokenClassification"]}'] = "GPT2ForToken",
   ['{"n_layer":2}'] = "'model_type'",
@@ -141,4 +143,39 @@ t.test("DataParallel has the optimizer and all logits on GPU 0", function()
   t.near(ranks[1].peak.largest[1].bytes, 4 * 4 * 512 * 50257 * 4, 0.01)
   t.equal(ranks[2].peak.categories.optimizer_state, 0)
   t.near(ranks[2].peak.categories.parameters, 4 * PARAMETERS, 0.03)
+end)
+
+t.test("DataParallel smooths the gathered logits of evaluation on GPU 0", function()
+  local flags = "--steps 1 --batch 1 --seq 64 --world 2 --data-parallel --eval-steps 1 "
+  local ranks = t.json(TINY .. flags .. "--eval-batch 512 --label-smoothing 0.1").ranks
+  local gathered = 2 * 512 * 64 * 1000 * 4
+  t.equal(ranks[1].peak_allocated > 3 * gathered, true, "the logits, shifted, and log_softmax")
+  t.equal(ranks[2].peak_allocated < gathered, true, "GPU 1 has its own half only")
+end)
+
+t.test("DataParallel pads sources and targets each to the longest of all GPUs", function()
+  local rows = "source,target\n500,10\n20,4000\n"
+  local oom = t.json(
+    [[run train --model t5-small --config '{"num_layers":1}' --batch 1 --steps 1 --world 2 ]]
+      .. "--data-parallel --optimizer sgd --sampler sequential --capacity 400MiB "
+      .. "--lengths-column source --target-column target --lengths "
+      .. t.quote(t.write("pairs.csv", rows))
+  ).oom
+  t.equal(oom.batch, "1 x 500 to 4000")
+end)
+
+t.test("8-bit Adam can be sharded", function()
+  local flags = "--steps 1 --seq 8 --world 2 --optimizer adamw-8bit "
+  local whole = t.json(TINY .. flags).ranks[1].allocated
+  for _, shard in ipairs({ "optimizer", "gradients" }) do
+    t.equal(t.json(TINY .. flags .. "--shard " .. shard).ranks[1].allocated < whole, true, shard)
+  end
+end)
+
+t.test("an option that makes no difference is pointed out", function()
+  local function notes(flags)
+    return table.concat(t.json(TINY .. "--steps 1 --seq 8 " .. flags).notes, " ")
+  end
+  t.contains(notes("--freeze wte,wep"), "'wep' is in no parameter's name")
+  t.contains(notes("--eval-every 1"), "without --eval-steps")
 end)

@@ -7,9 +7,7 @@ local optim = {
   Adam = adam.Adam,
   AdamW = adam.AdamW,
   HuggingFaceAdamW = adam.HuggingFaceAdamW,
-  AdamW8bit = function(...)
-    return require("torch.optim.adam_8bit")(...)
-  end,
+  AdamW8bit = require("torch.optim.adam_8bit"),
   SGD = require("torch.optim.sgd"),
   ZeroRedundancyOptimizer = function(...)
     return require("torch.optim.sharded").ZeroRedundancyOptimizer(...)
