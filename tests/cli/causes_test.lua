@@ -77,8 +77,8 @@ end)
 
 t.test("the first OOM ends the job on every rank, at the end of that phase", function()
   local result = run(
-    [[sim.alloc(12 * MiB) sim.alloc(200 * MiB, { rank = 2 }) sim.alloc(14 * MiB) sim.end_phase("one")
-    sim.alloc(300 * MiB, { rank = 0 }) sim.end_phase("two")]],
+    [[sim.alloc(12 * MiB) sim.alloc(200 * MiB, { rank = 2 }) sim.alloc(14 * MiB)
+    sim.end_phase("one") sim.alloc(300 * MiB, { rank = 0 }) sim.end_phase("two")]],
     "--ranks=3"
   )
   t.equal(result.oom.rank, 2)

@@ -1,5 +1,5 @@
 -- The Llama family, and what makes it fit: checkpointing, LoRA, flash attention and FSDP. Their
--- requests are held against recordings in tests/conformance.
+-- requests are held against the recordings in tests/fixtures by tests/reference/compare.py.
 local t = require("tests.harness")
 
 local TINY = "run train --model llama-3-8b --seq 100 --config "
@@ -87,13 +87,8 @@ t.test("replayed parts give the same trace as the long way", function()
     "--fsdp --world 2 --checkpointing --reentrant true --lora 4 --precision fp16",
     "--checkpointing --attention flash --precision bf16 --mask --world 2 --leak graph",
   }) do
-    local traces = {}
-    for i, way in ipairs({ "", " --long-way" }) do
-      local path = t.path(i .. ".jsonl")
-      t.json(("%s--steps 6 %s%s --trace %s"):format(TINY, flags, way, t.quote(path)))
-      traces[i] = t.read(path):match("\n.*")
-    end
-    t.equal(traces[1] == traces[2], true, flags)
+    local run = TINY .. "--steps 6 " .. flags
+    t.equal(t.trace(run) == t.trace(run .. " --long-way"), true, flags)
   end
 end)
 

@@ -40,13 +40,8 @@ t.test("runs that share their tapes give what each gives alone", function()
 end)
 
 t.test("a trace is the same the long way", function()
-  local traces = {}
-  for i, flags in ipairs({ "", "--long-way" }) do
-    local path = t.quote(t.path(i .. ".jsonl"))
-    t.oomsim(("run train %s --steps 12 --world 2 --trace %s %s"):format(TINY, path, flags))
-    traces[i] = t.read(t.path(i .. ".jsonl"))
-  end
-  t.equal(traces[1] == traces[2], true)
+  local run = ("run train %s --steps 12 --world 2"):format(TINY)
+  t.equal(t.trace(run) == t.trace(run .. " --long-way"), true)
 end)
 
 t.test("twenty runs give identical bytes", function()

@@ -20,6 +20,7 @@ t.test("a run comes back with its steps, modules, ops and categories", function(
   t.equal(t.read(t.path("out.pickle")):sub(1, 2), "\x80\x04", "protocol")
   t.equal(back.steps, 3, "steps")
   t.equal(back.ranks[1].peak_reserved, ran.ranks[1].peak_reserved)
+  t.equal(#ran.ranks[1].peak.largest, 8, "groups")
   for i, group in ipairs(ran.ranks[1].peak.largest) do
     for key, value in pairs(group) do
       t.equal(back.ranks[1].peak.largest[i][key], value, key)

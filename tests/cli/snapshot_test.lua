@@ -151,10 +151,10 @@ end)
 t.test("reports by the user's own line, and falls back to a library's", function()
   local torch = frame("C:\\env\\Lib\\site-packages\\torch\\nn\\functional.py", 9, "softmax")
   local library = frame("/envs/torch/lib/python3.9/site-packages/lib/net.py", 20, "forward")
-  local own = frame("/work/torch/job/train.py", 30, "main")
+  local own = frame("/project/torch/job/train.py", 30, "main")
   local native = frame("??", 0, "at::_ops::exp::call(at::Tensor const&)")
   local blocks = {
-    used(8 * MiB, { native, torch, library, own, frame("/work/run.py", 1, "<module>") }),
+    used(8 * MiB, { native, torch, library, own, frame("/project/run.py", 1, "<module>") }),
     used(6 * MiB, { torch, library }),
     used(4 * MiB, { torch }),
     free(2 * MiB),

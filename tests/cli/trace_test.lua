@@ -9,11 +9,6 @@ local function replay(text, flags)
   return t.oomsim("replay " .. t.quote(t.write("job.jsonl", text)) .. " " .. (flags or ""))
 end
 
-local function write_trace(command)
-  local result = t.json(command .. " --trace " .. t.quote(t.path("own.jsonl")))
-  return t.read(t.path("own.jsonl")), result
-end
-
 for name, case in pairs({
   ["a line that is cut short"] = { HEADER .. ALLOC:sub(1, 20), "line 2", "cut short" },
   ["a free of an unknown id"] = { HEADER .. '{"op":"free","id":7}', "line 2", "unknown id 7" },
@@ -36,7 +31,7 @@ for name, case in pairs({
 end
 
 t.test("a trace of ours that is cut at any line is refused", function()
-  local text = write_trace(SMALL_JOB)
+  local text = t.trace(SMALL_JOB)
   t.refused(replay(text:match("^(.*\n).-\n$")), "cut short")
 end)
 
@@ -52,7 +47,7 @@ end)
 
 t.test("a written trace replays to the same result", function()
   for _, flags in ipairs({ "", "--capacity 900MiB" }) do
-    local text, result = write_trace(SMALL_JOB .. flags)
+    local text, result = t.trace(SMALL_JOB .. flags)
     local replayed, status = t.json("replay - --check", text)
     t.equal(status, 0)
     t.equal(replayed.ranks[1].peak_reserved, result.ranks[1].peak_reserved)

@@ -73,9 +73,8 @@ end)
 
 -- The tokens of each batch on rank 0, from the size of its first input.
 local function tokens(flags)
-  t.json(TINY .. flags .. " --trace " .. t.quote(t.path("job.jsonl")))
   local found, first = {}, nil
-  for line in io.lines(t.path("job.jsonl")) do
+  for line in t.trace(TINY .. flags):gmatch("[^\n]+") do
     first = first or line:match('"size":(%d+),"stream":0,"label":"input"')
     if line:find('"name":"batch %d+ backward"') then
       found[#found + 1], first = tonumber(first) // 8, nil

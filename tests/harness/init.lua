@@ -83,6 +83,13 @@ function t.json(arguments, input)
   return t.decode(ran.out), ran.status
 end
 
+-- Runs a command, typed as in a shell, with --trace. Returns the trace's text and the JSON result.
+function t.trace(command)
+  local path = t.path("trace.jsonl")
+  local result = t.json(command .. " --trace " .. t.quote(path))
+  return t.read(path), result
+end
+
 function t.equal(got, wanted, what)
   if got ~= wanted then
     error(("%s: got %s, wanted %s"):format(what or "value", got, wanted), 2)
@@ -111,6 +118,13 @@ function t.refused(ran, ...)
       error(("%s\nwanted %q in: %s"):format(ran.command, wanted, ran.err), 2)
     end
   end
+end
+
+-- Two runs that are both refused print the same too, so the command has to give an answer.
+function t.same_on_any_threads(command)
+  local one = t.oomsim(command .. " --threads 1")
+  assert(one.status <= 1 and one.out ~= "", one.err)
+  t.equal(t.oomsim(command .. " --threads 7").out, one.out, command)
 end
 
 return t

@@ -1,6 +1,7 @@
 #include "../harness/test.h"
 #include "formats/lengths.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* What the first `size` bytes read as: "512/64 300/32", or "error: " and the message. */
@@ -78,9 +79,9 @@ static const char *const PAIRS[] = {
 
 TEST(every_form_gives_the_same_lengths) {
   for (size_t i = 0; i < COUNT_OF(SOURCES); i++)
-    if (!CHECK_TEXT(read_as(SOURCES[i], NULL, NULL), "512 30 1024")) CHECK_TEXT(SOURCES[i], "");
+    if (!CHECK_TEXT(read_as(SOURCES[i], NULL, NULL), "512 30 1024")) puts(SOURCES[i]);
   for (size_t i = 0; i < COUNT_OF(PAIRS); i++)
-    if (!CHECK_TEXT(read_as(PAIRS[i], NULL, NULL), "4/2 3/1")) CHECK_TEXT(PAIRS[i], "");
+    if (!CHECK_TEXT(read_as(PAIRS[i], NULL, NULL), "4/2 3/1")) puts(PAIRS[i]);
 }
 
 TEST(one_tokenized_example_is_one_length) {

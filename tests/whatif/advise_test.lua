@@ -96,8 +96,7 @@ t.test("on a recording that ends at its OOM, advise doesn't promise the whole ru
 end)
 
 t.test("advise's output doesn't depend on the threads", function()
-  local line = ADVISE .. "--weights 400 --batch 12 --json --threads "
-  t.equal(t.oomsim(line .. 7).out, t.oomsim(line .. 1).out)
+  t.same_on_any_threads(ADVISE .. "--weights 400 --batch 12 --json")
 end)
 
 local SMALL = [[advise train --config '{"n_layer":1}' --seq 64 --capacity 2GiB ]]

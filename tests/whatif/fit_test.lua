@@ -72,8 +72,7 @@ t.test("fit finds a trace's smallest capacity", function()
 end)
 
 t.test("fit's output doesn't depend on the threads", function()
-  local line = FIT .. "--unlucky 8 --json --threads "
-  t.equal(t.oomsim(line .. 7).out, t.oomsim(line .. 1).out)
+  t.same_on_any_threads(FIT .. "--unlucky 8 --json")
 end)
 
 t.test("fit refuses what it can't vary", function()

@@ -118,8 +118,7 @@ t.test("a sweep that is interrupted leaves the old file, and no other", function
 end)
 
 t.test("sweep's output doesn't depend on the threads", function()
-  local line = SWEEP .. "--batch 1..12 --risky --steps 9 --seeds 4 --csv --threads "
-  t.equal(t.oomsim(line .. 7).out, t.oomsim(line .. 1).out)
+  t.same_on_any_threads(SWEEP .. "--batch 1..12 --risky --steps 9 --seeds 4 --csv")
 end)
 
 t.test("sweep refuses a bad grid before it runs", function()
