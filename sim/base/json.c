@@ -56,6 +56,17 @@ void json_add_integer(cJSON *object, const char *key, int64_t value) {
   cJSON_AddNumberToObject(object, key, (double)value);
 }
 
+void json_add_text(cJSON *object, const char *key, Text *text) {
+  cJSON_AddStringToObject(object, key, text_string(text));
+  text_free(text);
+}
+
+cJSON *json_array_of_strings(const char *const *strings, size_t count) {
+  cJSON *array = cJSON_CreateArray();
+  for (size_t i = 0; i < count; i++) cJSON_AddItemToArray(array, cJSON_CreateString(strings[i]));
+  return array;
+}
+
 cJSON *json_append_object(cJSON *array) {
   cJSON *object = cJSON_CreateObject();
   cJSON_AddItemToArray(array, object);
@@ -129,7 +140,6 @@ void json_write(Text *text, const cJSON *item, bool indented) {
 void json_print(cJSON *item) {
   Text text = {0};
   json_write(&text, item, true);
-  fputs(text_string(&text), stdout);
-  text_free(&text);
+  text_print(&text);
   cJSON_Delete(item);
 }

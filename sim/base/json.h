@@ -19,6 +19,9 @@ const cJSON *json_member(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key);
 
 void json_add_integer(cJSON *object, const char *key, int64_t value);
+/* Adds the text as a member, and releases it. */
+void json_add_text(cJSON *object, const char *key, Text *text);
+cJSON *json_array_of_strings(const char *const *strings, size_t count);
 /* Appends a new object to an array and returns it. */
 cJSON *json_append_object(cJSON *array);
 

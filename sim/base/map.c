@@ -8,6 +8,11 @@ uint64_t hash_mix(uint64_t value) {
   return value ^ (value >> 32);
 }
 
+uint64_t hash_string(uint64_t hash, const char *string) {
+  for (; *string; string++) hash = hash_mix(hash + (unsigned char)*string);
+  return hash;
+}
+
 static size_t home_of(const Map *map, uint64_t key) { return hash_mix(key) & (map->capacity - 1); }
 
 /* The entry that has the key, or the empty one where it belongs. */

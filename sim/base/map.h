@@ -26,6 +26,8 @@ void map_remove(Map *map, uint64_t key);
 void map_free(Map *map);
 
 uint64_t hash_mix(uint64_t value);
+/* Adds a string to a hash, which may start as 0. */
+uint64_t hash_string(uint64_t hash, const char *string);
 
 /* Numbers distinct strings from 1; number 0 is "". Starts as {0}. */
 typedef struct {

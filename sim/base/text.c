@@ -64,6 +64,11 @@ void text_free(Text *text) {
   *text = (Text){0};
 }
 
+void text_print(Text *text) {
+  fputs(text_string(text), stdout);
+  text_free(text);
+}
+
 size_t utf8_character_length(const char *string) {
   const unsigned char *c = (const unsigned char *)string;
   if (*c < 0x80) return 1;

@@ -24,6 +24,8 @@ void text_add_printable(Text *text, const char *string);
 /* The text so far, "" when there is none. */
 const char *text_string(const Text *text);
 void text_free(Text *text);
+/* Writes the text to standard output, and releases it. */
+void text_print(Text *text);
 
 /* The length of the well-formed UTF-8 character that starts a string, or 0. */
 size_t utf8_character_length(const char *string);

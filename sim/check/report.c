@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "views/summary.h"
+#include "views/page.h"
 
 static const char ROW[] = "  %-6s %*s  %*s  %7s  ";
 
@@ -23,9 +23,8 @@ void suite_add_error(Text *text, const cJSON *verdict) {
 
 static void add_paragraph(Text *text, const char *indent, const char *label, const char *words) {
   Text paragraph = {0};
-  text_add(&paragraph, label);
-  text_add_printable(&paragraph, words);
-  summary_add_paragraph(text, indent, paragraph.data);
+  text_printf(&paragraph, "%s%s", label, words);
+  page_add_paragraph(text, indent, paragraph.data);
   text_free(&paragraph);
 }
 

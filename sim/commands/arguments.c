@@ -72,12 +72,12 @@ void flags_list_names(const Flag *const *tables, Words *names) {
     for (const Flag *flag = *tables; flag->name; flag++) ARRAY_PUSH(*names, flag->name);
 }
 
-bool arguments_expect_none(const Arguments *arguments, const Flag *const *tables, Error *error) {
+bool arguments_expect_none(const Arguments *arguments, Error *error) {
   if (!arguments->rest.count) return true;
   const char *word = arguments->rest.items[0];
   if (!starts_with(word, "--")) return FAIL(error, "unexpected argument '%s'", word);
   Words names = {0};
-  flags_list_names(tables, &names);
+  flags_list_names(arguments->tables, &names);
   const char *nearest = nearest_word(word + 2, names.items, names.count);
   free(names.items);
   if (nearest) return FAIL(error, "unknown option %s; did you mean --%s?", word, nearest);

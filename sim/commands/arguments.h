@@ -40,8 +40,8 @@ bool arguments_integer(const Arguments *arguments, const char *name, int64_t lea
                        int64_t *value, Error *error);
 /* Removes and returns the first remaining word, unless it is a flag. */
 const char *arguments_take_operand(Arguments *arguments);
-/* Fails on the first remaining word, suggesting a flag from the tables. */
-bool arguments_expect_none(const Arguments *arguments, const Flag *const *tables, Error *error);
+/* Fails on the first remaining word, suggesting one of the command's flags. */
+bool arguments_expect_none(const Arguments *arguments, Error *error);
 
 /* Adds the names of all flags in the tables. */
 void flags_list_names(const Flag *const *tables, Words *names);

@@ -16,7 +16,7 @@ static bool find_files(Suite *suite, Arguments *arguments, Error *error) {
   if (!arguments->rest.count) suite_add_built_ins(suite);
   for (const char *path; (path = arguments_take_operand(arguments));)
     if (!suite_add(suite, path, error)) return false;
-  return arguments_expect_none(arguments, arguments->tables, error);
+  return arguments_expect_none(arguments, error);
 }
 
 static bool write_junit(const Suite *suite, const char *path, Error *error) {
@@ -34,8 +34,7 @@ static void print_suite(const Suite *suite, const Arguments *arguments) {
   }
   Text text = {0};
   suite_add_text(&text, suite, arguments_has(arguments, "facts"));
-  fputs(text.data, stdout);
-  text_free(&text);
+  text_print(&text);
 }
 
 static void describe_broken(const Suite *suite, Error *error) {

@@ -19,8 +19,7 @@ static void print_comparison(const Job *job, const Variant *variants) {
   }
   Text text = {0};
   comparison_add_text(&text, variants);
-  fputs(text.data, stdout);
-  text_free(&text);
+  text_print(&text);
 }
 
 static bool is_after_vs(const Arguments *arguments, const char *word) {

@@ -11,13 +11,12 @@ static const Flag *const FLAGS[] = {OWN_FLAGS, NULL};
 static void print_text(const Messages *messages, const char *path) {
   Text text = {0};
   explanation_add_text(&text, messages, path);
-  fputs(text_string(&text), stdout);
-  text_free(&text);
+  text_print(&text);
 }
 
 static Status explain(Arguments *arguments, Error *error) {
   const char *path = arguments_take_operand(arguments);
-  if (!arguments_expect_none(arguments, FLAGS, error)) return STATUS_BAD_INPUT;
+  if (!arguments_expect_none(arguments, error)) return STATUS_BAD_INPUT;
   if (!path && isatty(STDIN_FILENO))
     fputs("Paste the message, then press Enter and Ctrl-D.\n", stderr);
   if (!path) path = "-";

@@ -17,16 +17,10 @@ static const Flag LEARN_FLAGS[] = {
     {0},
 };
 
-/* Also releases the text. */
-static void print_text(Text *text) {
-  fputs(text_string(text), stdout);
-  text_free(text);
-}
-
 static Status list(const Arguments *arguments, Error *error) {
   Text text = {0};
   text_add(&text, "Lessons on PyTorch's caching allocator:\n\n");
-  bool listed = arguments_expect_none(arguments, arguments->tables, error) &&
+  bool listed = arguments_expect_none(arguments, error) &&
                 (!arguments_has(arguments, "source") || FAIL(error, "--source needs a lesson")) &&
                 lessons_list(&text, error);
   text_add(&text, "\n'oomsim learn 1' takes a lesson. To change one, copy it:\n"
@@ -68,7 +62,7 @@ static bool print_scene(const Job *job, const cJSON *scene, Pictures *pictures, 
     verdict_add_headline(&text, result);
     text_add(&text, "\n");
   }
-  print_text(&text);
+  text_print(&text);
   bool printed = pictures_print(pictures, job, result, error);
   pictures_free(pictures);
   result_delete(result);
@@ -85,7 +79,7 @@ static Pictures pictures_of(const cJSON *scene) {
 static bool print_part(const Job *lesson, const cJSON *part, Error *error) {
   Text text = {0};
   page_write(&text, json_member(part, "page"));
-  print_text(&text);
+  text_print(&text);
   if (!json_member(part, "show")) return true;
   Job job = *lesson;
   job.options = (Words){0};
@@ -110,9 +104,9 @@ static bool check_scenes(const Job *job, const cJSON *told, Error *error) {
 
 static cJSON *ask(const Job *job, const char *module, const char *function, Error *error) {
   Inquiry inquiry = {module, function, job->source, &job->settings, .digest = result_to_json};
-  cJSON *request = cJSON_CreateObject(), *words = cJSON_AddArrayToObject(request, "words");
-  for (size_t i = 0; i < job->options.count; i++)
-    cJSON_AddItemToArray(words, cJSON_CreateString(job->options.items[i]));
+  cJSON *request = cJSON_CreateObject();
+  cJSON_AddItemToObject(request, "words",
+                        json_array_of_strings(job->options.items, job->options.count));
   return inquiry_answer(&inquiry, request, error);
 }
 
@@ -129,7 +123,7 @@ static Status print_claims(const Job *job, Error *error) {
   text_add_printable(&text, name.data);
   text_add(&text, "\n");
   suite_add_text(&text, &(Suite){&file, 1, 1}, false);
-  print_text(&text);
+  text_print(&text);
   text_free(&name);
   bool failed = suite_tally(&file, 1).failed > 0;
   cJSON_Delete(file.report);

@@ -90,8 +90,7 @@ static void print_drawings(const Pictures *pictures, const Footage *footage) {
   if (pictures->chart) chart_write(&pen, footage);
   text_add(&text, pictures->map ? "\n" : "");
   if (pictures->map) map_write(&pen, footage);
-  fputs(text.data, stdout);
-  text_free(&text);
+  text_print(&text);
 }
 
 static void lead_up_to(Narrator *narrator, int64_t step, int64_t event) {

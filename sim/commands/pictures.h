@@ -24,7 +24,7 @@ typedef struct {
 bool pictures_read(Pictures *pictures, Job *job, Error *error);
 bool pictures_check_narration(const char *events, Error *error);
 
-/* Fails if the run lacks the rank, the steps or the OOM asked for, and else writes the files. */
+/* Fails if the run lacks the rank or the steps asked for, and else writes the files. */
 bool pictures_write(Pictures *pictures, const Job *job, const Result *result, Error *error);
 /* Prints what is meant for the terminal. */
 bool pictures_print(Pictures *pictures, const Job *job, const Result *result, Error *error);

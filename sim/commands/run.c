@@ -19,8 +19,7 @@ static void print_result(const Job *job, const Result *result) {
   Text text = {0};
   summary_write(&text, result);
   like_add_text(job->like, result, &text);
-  fputs(text.data, stdout);
-  text_free(&text);
+  text_print(&text);
 }
 
 Status run_job(Job *job, Error *error) {

@@ -33,19 +33,13 @@ cJSON *what_if_request(const Job *job, Error *error) {
   if (seeds) json_add_integer(request, "seeds", seeds);
   if (around >= 0) json_add_integer(request, "around", around);
   cJSON_AddBoolToObject(request, "cut_short", notes_source_is_cut_short(job->source));
-  cJSON *words = cJSON_AddArrayToObject(request, "words");
-  for (size_t i = 0; i < job->options.count; i++)
-    cJSON_AddItemToArray(words, cJSON_CreateString(job->options.items[i]));
+  cJSON_AddItemToObject(request, "words",
+                        json_array_of_strings(job->options.items, job->options.count));
   cJSON *vary = cJSON_AddArrayToObject(request, "vary");
   for (size_t i = 0; i < arguments->given.count; i++)
     if (strcmp(arguments->given.items[i].flag->name, "vary") == 0)
       cJSON_AddItemToArray(vary, cJSON_CreateString(arguments->given.items[i].value));
   return request;
-}
-
-static void move_text(cJSON *object, const char *key, Text *text) {
-  cJSON_AddStringToObject(object, key, text_string(text));
-  text_free(text);
 }
 
 static cJSON *digest(const Result *result) {
@@ -54,9 +48,9 @@ static cJSON *digest(const Result *result) {
   Text text = {0};
   outcome_add_json(json, &outcome);
   outcome_add_verdict(&text, &outcome);
-  move_text(json, "verdict", &text);
+  json_add_text(json, "verdict", &text);
   verdict_add_headline(&text, result);
-  move_text(json, "headline", &text);
+  json_add_text(json, "headline", &text);
   if (result->oom) cJSON_AddStringToObject(json, "batch", result->oom->batch);
   cJSON_AddItemToObject(json, "about", cJSON_Duplicate(result->about, true));
   return json;
@@ -79,8 +73,7 @@ Status what_if_print(const Job *job, cJSON *answer) {
     page_write(&text, json_member(answer, "page"));
     page_add_notes(&text, notes);
   }
-  fputs(text_string(&text), stdout);
-  text_free(&text);
+  text_print(&text);
   Status status = cJSON_IsTrue(json_member(answer, "succeeded")) ? STATUS_DONE : STATUS_FAILED;
   cJSON_Delete(answer);
   return status;

@@ -100,7 +100,7 @@ static Cause cause_of_excess(const Failure *failure, const Lane *lane, const Tap
   bool late =
       failure->optimizer_state >= excess && failure->optimizer_state_step >= lane->heaviest_step;
   bool ran_with_state = lane->step > failure->optimizer_state_step + 1;
-  if (longer && (!late || ran_with_state || weight - lane->heaviest >= excess))
+  if (longer && (!late || ran_with_state || weight - excess >= lane->heaviest))
     return CAUSE_LONGER_BATCH;
   return late ? CAUSE_LATE_OPTIMIZER_STATE : CAUSE_TOO_BIG;
 }

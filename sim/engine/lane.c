@@ -113,16 +113,12 @@ static void apply_rare(Lane *lane, const Event *event) {
     lane->peak_phase = sites_get(lane->sites, event->site).op;
 }
 
-static bool is_request(const Event *event) {
-  return event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT;
-}
-
 /* False when a request fails. */
 static inline bool apply(Lane *lane, const Event *event) {
   lane->clock++;
   if (event->kind == EVENT_FREE) {
     move_out(lane, event->slot);
-  } else if (is_request(event)) {
+  } else if (event_is_request(event)) {
     BlockId block = allocator_allocate(lane->allocator, event->size, event->stream);
     if (!block) return false;
     move_in(lane, block, event);
@@ -134,10 +130,10 @@ static inline bool apply(Lane *lane, const Event *event) {
 
 static bool apply_observed(Lane *lane, const Event *event) {
   const Observer *observer = lane->observer;
-  BlockId block = is_request(event) ? 0 : lane->slots.items[event->slot];
+  BlockId block = event_is_request(event) ? 0 : lane->slots.items[event->slot];
   if (observer->before) observer->before(observer->context, lane, event, block);
   bool done = apply(lane, event);
-  if (done && is_request(event)) block = lane->slots.items[event->slot];
+  if (done && event_is_request(event)) block = lane->slots.items[event->slot];
   observer->after(observer->context, lane, event, block);
   return done;
 }

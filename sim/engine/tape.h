@@ -54,6 +54,10 @@ typedef struct {
   uint8_t kind, category;
 } Event;
 
+static inline bool event_is_request(const Event *event) {
+  return event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT;
+}
+
 typedef struct {
   ARRAY(Event) events;
   char label[64]; /* the batch, as in "8 x 1012"; may be empty */

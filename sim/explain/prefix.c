@@ -10,10 +10,6 @@
 #define DIGITS "0123456789"
 enum { LONGEST_PART = 120, MOST_PARTS = 24 };
 
-static void note_writer(Prefix *prefix, const char *name) {
-  for (; *name; name++) prefix->writer = hash_mix(prefix->writer + (unsigned char)*name);
-}
-
 /* The number that follows `lead` at the start of a part, or UNSAID. */
 static int64_t number_after(const char *part, const char *lead) {
   if (strncasecmp(part, lead, strlen(lead)) != 0) return UNSAID;
@@ -27,7 +23,8 @@ static int64_t number_after(const char *part, const char *lead) {
 static void read_bracketed(Prefix *prefix, const char *part) {
   int64_t rank = GREATER(number_after(part, "[rank"), number_after(part, "[1,"));
   if (rank != UNSAID) *prefix = (Prefix){.size = prefix->size, .rank = rank};
-  if (rank != UNSAID || number_after(part, "[default") != UNSAID) note_writer(prefix, part);
+  if (rank != UNSAID || number_after(part, "[default") != UNSAID)
+    prefix->writer = hash_string(prefix->writer, part);
 }
 
 static bool is_time(const char *word) {
@@ -73,7 +70,7 @@ static bool read_part(Prefix *prefix, const char *at) {
     read_bracketed(prefix, part);
   else if (*part == '(' ? strstr(part, "pid=") != NULL
                         : !is_time(part) && is_label(part, at + size))
-    note_writer(prefix, part);
+    prefix->writer = hash_string(prefix->writer, part);
   else if (!is_time(part) && !is_level(part))
     return false;
   prefix->size += size + (at[size] == ':');

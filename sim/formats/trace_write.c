@@ -96,7 +96,7 @@ static void write_event(void *context, const Lane *lane, const Event *event, Blo
     write_numbered_mark(writer, lane, event->site);
     return;
   }
-  if (event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT) {
+  if (event_is_request(event)) {
     start_request(writer, lane, event, block);
     if (!writer->starts_midway || !block) add_outcome(line, lane, event, block);
   } else if (event->kind == EVENT_FREE && block) {

@@ -15,11 +15,6 @@ typedef struct {
   cJSON *site_list, *story_list;
 } Tables;
 
-void json_add_text(cJSON *object, const char *key, Text *text) {
-  cJSON_AddStringToObject(object, key, text_string(text));
-  text_free(text);
-}
-
 static void append_all(cJSON *array, const int64_t *numbers, size_t count) {
   for (size_t i = 0; i < count; i++)
     cJSON_AddItemToArray(array, cJSON_CreateNumber((double)numbers[i]));

@@ -6,7 +6,5 @@
 
 cJSON *rank_to_json(const Footage *footage);
 cJSON *history_to_json(const History *history);
-/* Adds the text as a member, and releases it. */
-void json_add_text(cJSON *object, const char *key, Text *text);
 
 #endif

@@ -1,6 +1,7 @@
 /* A scenario's text, and the device that a scenario asks for. */
 #include <string.h>
 
+#include "base/size.h"
 #include "script/script.h"
 
 Scenario *scenario_new(const char *name, Text *text, bool built_in) {
@@ -38,7 +39,7 @@ bool script_read_config(const cJSON *about, AllocatorConfig *config, Error *erro
   if (!config_init(config, torch ? torch : "", fault)) return FAIL(error, "--torch: %s", fault);
   if (!json_integer(json_member(about, "capacity"), &config->capacity) ||
       !json_integer(json_member(about, "outside"), &config->outside) || config->outside < 0 ||
-      config->outside > config->capacity || config->capacity > (int64_t)1 << 50)
+      config->outside > config->capacity || config->capacity > LARGEST_SIZE)
     return FAIL(error, "the device needs a capacity, and no more than that outside the allocator");
   config->addresses = addresses && strcmp(addresses, "up") == 0 ? ADDRESSES_UP : ADDRESSES_DOWN;
   if (cJSON_IsNumber(fraction) && !config_set_fraction(config, fraction->valuedouble, fault))

@@ -88,7 +88,7 @@ static const char *with_advice(lua_State *lua, const char *message) {
   const char *advice = NULL;
   if (strstr(message, "attempt to call a nil value (method '"))
     advice = "there is no such method; docs/torch-api.md lists those that are modelled";
-  else if (strncmp(message, "models/", strlen("models/")) == 0 && strstr(message, "attempt to"))
+  else if (starts_with(message, "models/") && strstr(message, "attempt to"))
     advice = "check the arguments' types, and call methods with a colon, as in x:view(-1)";
   return advice ? lua_pushfstring(lua, "%s; %s", message, advice) : message;
 }
@@ -156,7 +156,7 @@ static void host_init(Host *host, Scenario *scenario, const RunSettings *setting
   host->sites = memory_zeroed(1, sizeof *host->sites);
 }
 
-static void host_release(Host *host) {
+static void host_free(Host *host) {
   heap_release_all(&host->heap);
   engine_delete(host->engine);
   if (host->sites) sites_free(host->sites);
@@ -188,7 +188,7 @@ cJSON *script_call(const char *module, const char *function, Scenario *scenario,
   Call call = {module, function, request, NULL};
   if (host_call(&host, &call, error) && !call.answer)
     error_format(error, "%s: it allocates outside its run function", scenario_name(&host));
-  host_release(&host);
+  host_free(&host);
   return call.answer;
 }
 
@@ -208,6 +208,6 @@ Result *script_run(Scenario *scenario, const cJSON *words, const RunSettings *se
     host.sites = NULL;
   }
   cJSON_Delete(call.answer);
-  host_release(&host);
+  host_free(&host);
   return result;
 }

@@ -40,12 +40,6 @@ bool shared_tapes_join(SharedTapes *shared) {
   return is_later;
 }
 
-static uint64_t hash_key(const char *key) {
-  uint64_t hash = 0;
-  for (; *key; key++) hash = hash_mix(hash + (unsigned char)*key);
-  return hash;
-}
-
 /* Only a site that is met for the first time needs the lock. */
 static Tape *renumbered(SharedTapes *shared, const Tape *tape, const Sites *from, Sites *to,
                         Map *known) {
@@ -70,7 +64,7 @@ void shared_tapes_put(SharedTapes *shared, const char *key, const SharedTape *en
   SharedTape copy = {
       renumbered(shared, entry->tape, numbers->sites, &shared->sites, &numbers->to_shared),
       entry->state, NULL};
-  uint64_t hash = hash_key(key);
+  uint64_t hash = hash_string(0, key);
   uint32_t index;
   pthread_mutex_lock(&shared->lock);
   if (shared->bytes < STORE_BYTES && !map_get(&shared->by_key, hash, &index)) {
@@ -85,7 +79,7 @@ void shared_tapes_put(SharedTapes *shared, const char *key, const SharedTape *en
 }
 
 const SharedTape *shared_tapes_find(SharedTapes *shared, const char *key) {
-  uint64_t hash = hash_key(key);
+  uint64_t hash = hash_string(0, key);
   uint32_t index;
   pthread_mutex_lock(&shared->lock);
   const SharedTape *entry =

@@ -78,8 +78,7 @@ static void check_mark(Agreement *agreement, const Lane *lane) {
 static void check_event(void *context, const Lane *lane, const Event *event, BlockId block) {
   Agreement *agreement = context;
   const Recording *recording = agreement->recording;
-  bool is_request = event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT;
-  if (is_request && !original_is_starting(recording->original, event))
+  if (event_is_request(event) && !original_is_starting(recording->original, event))
     check_request(agreement, lane, event, block);
   if (event->kind == EVENT_MARK && recording->seen_marks.count) check_mark(agreement, lane);
 }

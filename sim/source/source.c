@@ -149,8 +149,7 @@ static Result *replay(const Source *source, cJSON *words, const RunSettings *set
 
 Result *source_run(Source *source, const char *const *words, size_t count,
                    const RunSettings *settings, Error *error) {
-  cJSON *list = cJSON_CreateArray();
-  for (size_t i = 0; i < count; i++) cJSON_AddItemToArray(list, cJSON_CreateString(words[i]));
+  cJSON *list = json_array_of_strings(words, count);
   Result *result = source->recording ? replay(source, list, settings, error)
                                      : script_run(source->scenario, list, settings, error);
   cJSON_Delete(list);

@@ -1,5 +1,7 @@
 #include "views/columns.h"
 
+#include "views/label.h"
+
 static void add_cell(Columns *table, const char *text, bool right) {
   Text printable = {0};
   text_add(&printable, "");
@@ -14,12 +16,6 @@ void columns_right(Columns *table, const char *text) { add_cell(table, text, tru
 
 void columns_end_row(Columns *table) { table->column = 0; }
 
-static int count_characters(const char *text) {
-  int count = 0;
-  for (; *text; text++) count += (*text & 0xc0) != 0x80;
-  return count;
-}
-
 static void end_line(Text *text) {
   while (text->size && text->data[text->size - 1] == ' ') text->size--;
   text_add(text, "\n");
@@ -30,9 +26,9 @@ void columns_finish(Columns *table, Text *text) {
   size_t count = table->cells.count;
   int *widths = memory_zeroed(count, sizeof *widths);
   for (size_t i = 0; i < count; i++)
-    widths[cells[i].column] = GREATER(widths[cells[i].column], count_characters(cells[i].text));
+    widths[cells[i].column] = GREATER(widths[cells[i].column], (int)label_width(cells[i].text));
   for (size_t i = 0; i < count; i++) {
-    int padding = widths[cells[i].column] - count_characters(cells[i].text);
+    int padding = widths[cells[i].column] - (int)label_width(cells[i].text);
     text_printf(text, "  %*s%s%*s", cells[i].right ? padding : 0, "", cells[i].text,
                 cells[i].right ? 0 : padding, "");
     if (i + 1 == count || cells[i + 1].column == 0) end_line(text);

@@ -1,7 +1,10 @@
 #include "views/page.h"
 
+#include <string.h>
+
 #include "views/columns.h"
-#include "views/summary.h"
+
+enum { WIDTH = 100 };
 
 static const char *string_of(const cJSON *item) {
   return cJSON_IsString(item) ? item->valuestring : "";
@@ -21,10 +24,29 @@ static void add_rows(Text *text, const cJSON *rows, const char *align) {
   columns_finish(&table, text);
 }
 
-static void add_paragraph(Text *text, const char *indent, const char *paragraph) {
+static void add_wrapped(Text *text, const char *indent, const char *paragraph) {
+  size_t column = 0;
+  for (const char *word = paragraph; *word; word += strspn(word, " ")) {
+    size_t length = strcspn(word, " ");
+    /* A size stays on one line with its unit. */
+    if (word[length] && word[length + 1] && starts_with(word + length + 2, "iB"))
+      length += 1 + strcspn(word + length + 1, " ");
+    if (column && column + 1 + length > WIDTH) {
+      text_add(text, "\n");
+      column = 0;
+    }
+    text_add(text, column ? " " : indent);
+    column += (column ? 1 : strlen(indent)) + length;
+    text_append(text, word, length);
+    word += length;
+  }
+  text_add(text, "\n");
+}
+
+void page_add_paragraph(Text *text, const char *indent, const char *paragraph) {
   Text printable = {0};
   text_add_printable(&printable, paragraph);
-  summary_add_paragraph(text, indent, text_string(&printable));
+  add_wrapped(text, indent, text_string(&printable));
   text_free(&printable);
 }
 
@@ -33,7 +55,7 @@ void page_write(Text *text, const cJSON *blocks) {
   cJSON_ArrayForEach(block, blocks) {
     const char *paragraph = json_string(block, "paragraph");
     if (paragraph) {
-      add_paragraph(text, string_of(json_member(block, "indent")), paragraph);
+      page_add_paragraph(text, string_of(json_member(block, "indent")), paragraph);
     } else if (json_member(block, "rows")) {
       add_rows(text, json_member(block, "rows"), string_of(json_member(block, "align")));
     } else {
@@ -51,7 +73,7 @@ void page_add_notes(Text *text, const cJSON *notes) {
   }
   if (joined.size) {
     text_add(text, "\n");
-    add_paragraph(text, "", joined.data);
+    page_add_paragraph(text, "", joined.data);
   }
   text_free(&joined);
 }

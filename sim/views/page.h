@@ -1,4 +1,4 @@
-/* Lays out the text that a command in models/commands/ has worded (page.lua there). */
+/* Lays out prose and tables, such as those that models/commands/page.lua words. */
 #ifndef VIEWS_PAGE_H
 #define VIEWS_PAGE_H
 
@@ -6,6 +6,8 @@
 
 /* A block is {paragraph, indent}, {line}, or {rows, align} with an 'l' or 'r' for each column. */
 void page_write(Text *text, const cJSON *blocks);
+/* Adds a paragraph, broken into lines that start with `indent`. Control characters become '?'. */
+void page_add_paragraph(Text *text, const char *indent, const char *paragraph);
 /* Adds each string of an array to one paragraph, after an empty line. Nothing if there is none. */
 void page_add_notes(Text *text, const cJSON *notes);
 

@@ -5,25 +5,10 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "views/page.h"
 #include "views/verdict.h"
 
-enum { WIDTH = 100, GROUPS_SHOWN = 3, RANKS_SHOWN = 4 };
-
-void summary_add_paragraph(Text *text, const char *indent, const char *paragraph) {
-  size_t column = 0;
-  for (const char *word = paragraph; *word; word += strspn(word, " ")) {
-    size_t length = strcspn(word, " ");
-    /* A size stays on one line with its unit. */
-    if (word[length] && word[length + 1] && starts_with(word + length + 2, "iB"))
-      length += 1 + strcspn(word + length + 1, " ");
-    if (column && column + 1 + length > WIDTH) column = 0, text_add(text, "\n");
-    text_add(text, column ? " " : indent);
-    column += (column ? 1 : strlen(indent)) + length;
-    text_append(text, word, length);
-    word += length;
-  }
-  text_add(text, "\n");
-}
+enum { GROUPS_SHOWN = 3, RANKS_SHOWN = 4 };
 
 static void add_row(Text *text, const char *label, int64_t peak, const int64_t *at_oom) {
   text_printf(text, "  %-17s%12s", label, peak ? size_text(peak).text : "-");
@@ -109,21 +94,6 @@ static void add_ranks(Text *text, const Result *result) {
   text_add(text, result->distinct.count > RANKS_SHOWN ? ", ...\n" : ".\n");
 }
 
-void summary_add_notes(Text *text, const Result *result) {
-  Text notes = {0};
-  const cJSON *note;
-  cJSON_ArrayForEach(note, json_member(result->about, "notes")) {
-    if (!cJSON_IsString(note)) continue;
-    text_add(&notes, notes.size ? " " : "");
-    text_add_printable(&notes, note->valuestring);
-  }
-  if (notes.size) {
-    text_add(text, "\n");
-    summary_add_paragraph(text, "", notes.data);
-  }
-  text_free(&notes);
-}
-
 void summary_write(Text *text, const Result *result) {
   const RankResult *rank = result_worst_rank(result);
   verdict_add_headline(text, result);
@@ -132,7 +102,7 @@ void summary_write(Text *text, const Result *result) {
     Text reason = {0};
     verdict_add_reason(&reason, result, result->oom);
     text_printf(text, "\n%s\n\n", result->oom->message);
-    summary_add_paragraph(text, "", reason.data);
+    page_add_paragraph(text, "", reason.data);
     text_free(&reason);
   }
   add_categories(text, result, rank);
@@ -142,5 +112,5 @@ void summary_write(Text *text, const Result *result) {
     add_largest_at_peak(text, &rank->peak);
   add_pins(text, result, rank);
   add_ranks(text, result);
-  summary_add_notes(text, result);
+  page_add_notes(text, json_member(result->about, "notes"));
 }

@@ -4,7 +4,6 @@
 #include "base/size.h"
 #include "views/columns.h"
 #include "views/page.h"
-#include "views/summary.h"
 #include "views/verdict.h"
 #include "whatif/sweep_views.h"
 
@@ -80,7 +79,7 @@ static void add_address_orders(Text *text, const Sweep *sweep, size_t axis) {
               found.verdicts, found.pairs, found.pairs == 1 ? "" : "s", found.steps,
               size_text(found.reserved).text);
   text_add(text, "\n");
-  summary_add_paragraph(text, "", sentence.data);
+  page_add_paragraph(text, "", sentence.data);
   text_free(&sentence);
 }
 

@@ -26,7 +26,7 @@ void pickle_put_string(PickleWriter *writer, const char *string);
 /* Makes a tuple of the last two values. */
 void pickle_put_pair(PickleWriter *writer);
 
-/* In a dict, keys and values alternate. Opening returns a number for pickle_put_again. */
+/* In a dict, keys and values alternate. Opening a list returns a number for pickle_put_again. */
 uint32_t pickle_open_list(PickleWriter *writer);
 void pickle_close_list(PickleWriter *writer);
 void pickle_open_dict(PickleWriter *writer);

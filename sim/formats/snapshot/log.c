@@ -40,23 +40,20 @@ static void log_decision(void *context, const Decision *decision) {
   }
 }
 
-static bool is_request(const Event *event) {
-  return event->kind == EVENT_ALLOC || event->kind == EVENT_ATTEMPT;
-}
-
 static void log_before(void *context, const Lane *lane, const Event *event, BlockId block) {
   SnapshotWriter *writer = context;
   writer->lane = lane;
-  writer->cause = (LogEntry){.site = event->site,
-                             .stream = event->stream,
-                             .category = is_request(event) ? event->category : CATEGORY_COUNT};
+  writer->cause =
+      (LogEntry){.site = event->site,
+                 .stream = event->stream,
+                 .category = event_is_request(event) ? event->category : CATEGORY_COUNT};
   if (event->kind == EVENT_FREE && block)
     add(writer, ACTION_FREE_REQUESTED, log_entry_of_block(lane, block));
 }
 
 static void log_after(void *context, const Lane *lane, const Event *event, BlockId block) {
   SnapshotWriter *writer = context;
-  if (!is_request(event)) return;
+  if (!event_is_request(event)) return;
   const AllocatorConfig *config = allocator_config(lane->allocator);
   LogEntry failure = writer->cause;
   failure.address = GREATER(config->capacity - config->outside - lane->stats->reserved, 0);

@@ -26,7 +26,7 @@ static const SeenRequest *play_tape(Trial *trial, const Tape *tape, const Event 
     bool is_last = last && event == last;
     bool failed = is_last || lane_play(lane, event, event + 1) == event;
     trial->events++;
-    if (event->kind != EVENT_ALLOC && event->kind != EVENT_ATTEMPT) continue;
+    if (!event_is_request(event)) continue;
     const SeenRequest *seen = &trial->recording->seen_requests.items[trial->requests++];
     if (!is_last && (seen->rank != trial->rank || (failed && seen->failed))) continue;
     if (failed || seen->failed ||
