@@ -103,10 +103,10 @@ static Status dispatch(int count, char **words, Error *error) {
 
 /* An error may quote a user's file, which must not steer the terminal. */
 static void print_error(const Error *error) {
-  fputs("oomsim: ", stderr);
-  for (const char *c = error->message; *c; c++)
-    fputc((unsigned char)*c < ' ' && *c != '\n' && *c != '\t' ? '?' : *c, stderr);
-  fputc('\n', stderr);
+  Text message = {0};
+  text_add_printable_but(&message, error->message, "\n\t");
+  fprintf(stderr, "oomsim: %s\n", text_string(&message));
+  text_free(&message);
 }
 
 int main(int count, char **words) {

@@ -54,12 +54,33 @@ static FILE *open_draft(Output *output) {
   return fopen(output->draft, "wbx");
 }
 
+/* Standard output or error, if it is redirected to this file; otherwise -1. */
+static int stream_into(const struct stat *file) {
+  struct stat status;
+  for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+    if (fstat(stream, &status) == 0 && status.st_dev == file->st_dev &&
+        status.st_ino == file->st_ino)
+      return stream;
+  return -1;
+}
+
+/* Replacing the file behind /dev/stdout would lose all else that it holds and gets. */
+static FILE *open_existing(Output *output, const struct stat *status) {
+  if (!S_ISREG(status->st_mode)) return fopen(output->path, "wb");
+  int stream = stream_into(status);
+  if (stream >= 0) return fdopen(dup(stream), "wb");
+  FILE *draft = open_draft(output);
+  if (draft) fchmod(fileno(draft), status->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+  return draft;
+}
+
 bool output_open(Output *output, const char *path, Error *error) {
   struct stat status;
-  bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-  char *target = special ? NULL : realpath(path, NULL); /* write through a link, not over it */
+  bool exists = stat(path, &status) == 0;
+  /* Write through a link, not over it. */
+  char *target = exists && S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
   *output = (Output){.path = target ? target : memory_copy_string(path)};
-  output->stream = special || !*path ? fopen(path, "wb") : open_draft(output);
+  if (*path) output->stream = exists ? open_existing(output, &status) : open_draft(output);
   if (output->stream) return true;
   error_format(error, "%s: can't write it: %s", path, strerror(errno));
   output_discard(output);

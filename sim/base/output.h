@@ -10,7 +10,7 @@
 typedef struct {
   FILE *stream;
   char *path;
-  char *draft; /* the file beside `path` that is being written; NULL for a device or a pipe */
+  char *draft; /* the file beside `path` that is being written; NULL for a device or a stream */
 } Output;
 
 /* Call these from the main thread only. Every opened output is committed or discarded. */

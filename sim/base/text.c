@@ -53,8 +53,23 @@ void text_add_shell_word(Text *text, const char *word) {
   text_add(text, "'");
 }
 
+/* Terminals obey U+0080 to U+009F too: U+009B is an escape and its bracket in one. */
+static size_t control_length(const char *string) {
+  const unsigned char *c = (const unsigned char *)string;
+  if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f) return 2;
+  return iscntrl(*c) ? 1 : 0;
+}
+
+void text_add_printable_but(Text *text, const char *string, const char *kept) {
+  for (const char *c = string; *c;) {
+    size_t control = strchr(kept, *c) ? 0 : control_length(c);
+    text_append(text, control ? "?" : c, 1);
+    c += GREATER(control, 1);
+  }
+}
+
 void text_add_printable(Text *text, const char *string) {
-  for (const char *c = string; *c; c++) text_append(text, iscntrl((unsigned char)*c) ? "?" : c, 1);
+  text_add_printable_but(text, string, "");
 }
 
 const char *text_string(const Text *text) { return text->data ? text->data : ""; }

@@ -21,6 +21,8 @@ PRINTF_LIKE(2, 3) void text_printf(Text *text, const char *format, ...);
 void text_add_shell_word(Text *text, const char *word);
 /* Adds a user's string with its control characters as '?', so that it can't steer a terminal. */
 void text_add_printable(Text *text, const char *string);
+/* The same, but it keeps these ASCII control characters. */
+void text_add_printable_but(Text *text, const char *string, const char *kept);
 /* The text so far, "" when there is none. */
 const char *text_string(const Text *text);
 void text_free(Text *text);

@@ -89,11 +89,13 @@ bool job_observe(const Job *job, const Observer *observer, Error *error) {
 
 static void add_option_help(Text *text, const cJSON *option) {
   const char *name = json_string(option, "name"), *help = json_string(option, "help");
-  Text printable = {0};
+  Text printable = {0}, lines = {0};
   text_add_printable(&printable, help ? help : "");
-  flag_add_help(text,
+  flag_add_help(&lines,
                 &(Flag){name ? name : "", json_string(option, "value"), text_string(&printable)});
+  text_add_printable_but(text, lines.data, "\n");
   text_free(&printable);
+  text_free(&lines);
 }
 
 bool job_add_help(Text *text, Arguments *arguments, Error *error) {
@@ -104,7 +106,9 @@ bool job_add_help(Text *text, Arguments *arguments, Error *error) {
     description = source_describe(job.source, &job.settings, error);
   if (description) {
     const char *about = json_string(description, "about");
-    text_printf(text, "\nOptions of %s%s", job.source->name, about ? ". " : ":");
+    text_add(text, "\nOptions of ");
+    text_add_printable(text, job.source->name);
+    text_add(text, about ? ". " : ":");
     text_add_printable(text, about ? about : "");
     text_add(text, "\n");
     const cJSON *option;

@@ -33,7 +33,11 @@ static void add_facts(Text *text, const Message *message) {
     text_printf(text, ", GPU %" PRId64, message->figures[FIGURE_GPU]);
   text_add(text, "\n");
   if (message->origin.phase) text_printf(text, "  phase     %s\n", message->origin.phase);
-  if (*message->origin.place) text_printf(text, "  raised at %s\n", message->origin.place);
+  if (*message->origin.place) {
+    text_add(text, "  raised at ");
+    text_add_printable(text, message->origin.place);
+    text_add(text, "\n");
+  }
   if (release) text_printf(text, "  wording   PyTorch %s\n", release);
 }
 

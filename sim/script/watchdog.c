@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 enum { NAP_NANOSECONDS = 100000000, GRACE_SECONDS = 2 };
 
 static double seconds_on(clockid_t clock) {
@@ -23,7 +25,11 @@ static void nap(Watchdog *watchdog) {
 
 /* Lua can't be interrupted inside one of its C functions, so the program has to end from here. */
 static void give_up(const Watchdog *watchdog) {
-  fprintf(stderr, "oomsim: %s: " TIME_LIMIT_MESSAGE "\n", watchdog->name, (int)watchdog->seconds);
+  Text name = {0};
+  text_add_printable(&name, watchdog->name);
+  fprintf(stderr, "oomsim: %s: " TIME_LIMIT_MESSAGE "\n", text_string(&name),
+          (int)watchdog->seconds);
+  text_free(&name);
   exit(2); /* NOLINT(concurrency-mt-unsafe): the other threads have nothing to save */
 }
 

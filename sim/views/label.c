@@ -31,8 +31,8 @@ typedef struct {
 } Codes;
 
 /* Controls, line breaks, marks that turn the direction of writing, and what XML forbids. */
-static const Codes UNPRINTABLE[] = {{0, 0x1f},        {0x7f, 0x9f},     {0x2028, 0x202e},
-                                    {0x2066, 0x2069}, {0xd800, 0xdfff}, {0xfffe, 0xffff}};
+static const Codes UNPRINTABLE[] = {
+    {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff}};
 static const Codes WIDE[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},
                              {0xf900, 0xfaff}, {0xfe30, 0xfe6f},   {0xff00, 0xff60},
                              {0xffe0, 0xffe6}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
@@ -44,17 +44,11 @@ static bool is_among(uint32_t code, const Codes *codes, size_t count) {
 }
 
 static Character read_character(const char *string) {
-  static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
-  const Character malformed = {1, 1, false};
   const unsigned char *c = (const unsigned char *)string;
-  size_t length = *c < 0x80 ? 1 : *c < 0xc0 ? 0 : *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : *c < 0xf8 ? 4 : 0;
-  if (!length) return malformed;
+  size_t length = utf8_character_length(string);
+  if (!length) return (Character){1, 1, false};
   uint32_t code = length == 1 ? *c : *c & (0x7fU >> length);
-  for (size_t i = 1; i < length; i++) {
-    if ((c[i] & 0xc0) != 0x80) return malformed;
-    code = code << 6 | (c[i] & 0x3fU);
-  }
-  if (code < LEAST[length] || code > 0x10ffff) return malformed;
+  for (size_t i = 1; i < length; i++) code = code << 6 | (c[i] & 0x3fU);
   return (Character){length, 1 + is_among(code, WIDE, COUNT_OF(WIDE)),
                      !is_among(code, UNPRINTABLE, COUNT_OF(UNPRINTABLE))};
 }

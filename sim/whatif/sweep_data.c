@@ -63,12 +63,14 @@ static void add_csv_text(Text *text, const char *string) {
   bool formula = first && strchr("=+-@\t\r\n", first);
   bool quoted = formula || strpbrk(string, ",;\"\t\r\n");
   text_add(text, formula ? "\"'" : quoted ? "\"" : "");
-  for (const char *c = string; *c; c++) {
-    bool steers_terminal = (unsigned char)*c < ' ' && !strchr("\t\r\n", *c);
-    text_append(text, steers_terminal ? "?" : c, 1);
+  Text printable = {0};
+  text_add_printable_but(&printable, string, "\t\r\n");
+  for (const char *c = text_string(&printable); *c; c++) {
+    text_append(text, c, 1);
     if (*c == '"') text_add(text, "\"");
   }
   text_add(text, quoted ? "\"" : "");
+  text_free(&printable);
 }
 
 static void add_csv_line(Text *text, const cJSON *row, bool heading) {

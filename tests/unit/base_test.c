@@ -64,3 +64,13 @@ TEST(json_output_is_exact_and_always_utf8) {
   text_free(&text);
   cJSON_Delete(object);
 }
+
+TEST(printable_text_has_no_control_characters) {
+  Text text = {0};
+  text_add_printable(&text, "a\033[2J\n\177\302\2332J \302\251");
+  CHECK_TEXT(text.data, "a?[2J???2J \302\251");
+  text_free(&text);
+  text_add_printable_but(&text, "a\n\t\302\233", "\n");
+  CHECK_TEXT(text.data, "a\n??");
+  text_free(&text);
+}
