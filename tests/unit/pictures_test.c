@@ -58,7 +58,7 @@ TEST(a_label_is_well_formed_and_fits) {
   check_label("softmax", 2, "..");
   check_label("注意力机制", 8, "注意...");
   check_label("a\n\033\xc2\x9b", 9, "a???");
-  check_label("\xff\xc0\x80\xed\xa0\x80\xe6\xb3", 9, "??????");
+  check_label("\xff\xc0\x80\xed\xa0\x80\xe6\xb3", 9, "????????");
 }
 
 TEST(only_an_exact_size_loses_its_zeros) {
