@@ -1,4 +1,4 @@
--- Wording for errors.
+-- Lists of names, and the wording of errors about a name that isn't on one.
 local host = require("host")
 
 local words = {}

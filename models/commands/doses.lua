@@ -26,6 +26,12 @@ local function variable_of(job)
   return new_name and "PYTORCH_ALLOC_CONF" or "PYTORCH_CUDA_ALLOC_CONF"
 end
 
+--- One dose for each value of a setting of the allocator.
+---@param job Patient
+---@param name string
+---@param choices any[]
+---@param title string a format, which gets the value
+---@return Dose[]
 function doses.allocator(job, name, choices, title)
   local list = {}
   for i, value in ipairs(choices) do
@@ -40,23 +46,33 @@ function doses.allocator(job, name, choices, title)
   return list
 end
 
--- The lengths of --seq when they are given one by one, not drawn.
+--- The lengths of --seq when they are given one by one, not drawn.
+---@param options table<string, any>
+---@return string lengths empty otherwise
 function doses.listed_lengths(options)
   return not options.lengths and tostring(options.seq):match("^[%d, ]+$") or ""
 end
 
+---@param options table<string, any>
+---@return any truth
 function doses.lengths_vary(options)
   return options.padding ~= "max" and (options.lengths or tostring(options.seq):find("[,:]"))
 end
 
+---@param options table<string, any>
+---@return any truth
 function doses.is_half(options)
   return options.precision ~= "fp32"
 end
 
+---@param options table<string, any>
+---@return any truth
 function doses.is_parallel(options)
   return math.type(options.world) and options.world > 1 and not options.data_parallel
 end
 
+---@param options table<string, any>
+---@return any truth
 function doses.is_adam(options)
   return tostring(options.optimizer):find("^adam")
 end
@@ -97,6 +113,8 @@ local function evaluation_batch(options)
     or nil
 end
 
+---@param job Patient
+---@return Dose[]
 function doses.evaluation_batches(job)
   local list = {}
   for i, batch in ipairs(halvings(evaluation_batch(job.options))) do
@@ -109,7 +127,9 @@ function doses.evaluation_batches(job)
   return list
 end
 
--- Evaluation keeps its batch, as it does in Trainer.
+--- Evaluation keeps its batch, as it does in Trainer.
+---@param job Patient
+---@return Dose[]
 function doses.accumulation(job)
   local options, list = job.options, {}
   for i, parts in ipairs(math.type(options.accumulate) and splits_of(options.batch) or {}) do
@@ -128,6 +148,8 @@ function doses.accumulation(job)
   return list
 end
 
+---@param job Patient
+---@return Dose[]
 function doses.smaller_batches(job)
   local list = {}
   for i, batch in ipairs(halvings(not job.options.accumulate and job.options.batch)) do
@@ -144,7 +166,9 @@ local function longest_length(job)
   return math.min(longest, job.options.max_length or longest)
 end
 
--- Down to half: a shorter text is another job.
+--- Down to half: a shorter text is another job.
+---@param job Patient
+---@return Dose[]
 function doses.length_caps(job)
   local list, longest = {}, longest_length(job)
   for eighths = 7, 4, -1 do
@@ -160,6 +184,8 @@ function doses.length_caps(job)
   return list
 end
 
+---@param job Patient
+---@return Dose[]
 function doses.cache_emptying(job)
   local list = {}
   for _, steps in ipairs({ 100, 10, 1 }) do
@@ -179,6 +205,8 @@ function doses.cache_emptying(job)
   return list
 end
 
+---@param job Patient
+---@return Dose[]
 function doses.padding(job)
   local list = {}
   for _, multiple in ipairs(doses.lengths_vary(job.options) and { 8, 64, 128, 256 } or {}) do
@@ -193,6 +221,8 @@ function doses.padding(job)
   return list
 end
 
+---@param job Patient
+---@return Dose[]|false
 function doses.mixed_precision(job)
   local bf16 = job.has("1.10") and job.gpu and job.gpu.capability >= BF16_CAPABILITY
   local name = bf16 and "bf16" or "fp16"
@@ -206,6 +236,8 @@ function doses.mixed_precision(job)
     }
 end
 
+---@param job Patient
+---@return Dose[]?
 function doses.sharding(job)
   if not doses.is_parallel(job.options) or job.options.fsdp then
     return nil

@@ -1,5 +1,6 @@
 -- The short names that an expectation's `measure` may take. Each reads a run's --json object, and
 -- gives nil when the run has no such figure, so that no bound holds by accident.
+---@type table<string, fun(result: table): any>
 local measures = {}
 
 local OF_THE_OOM = { "cause", "step", "phase", "rank", "tried", "allocated", "reserved", "free" }

@@ -1,8 +1,8 @@
 -- The text of an answer, as blocks that the host wraps and aligns (sim/views/page.h).
+---@class Page
 local Page = {}
 Page.__index = Page
 
----@class Page
 ---@return Page
 function Page.new()
   return setmetatable({}, Page)

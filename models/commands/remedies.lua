@@ -97,7 +97,8 @@ return {
     since = "1.7",
     cost = "None, unless code reads gradients between steps.",
     doses = when(function(job)
-      return job.options.zero_grad == "zeros" or not job.options.zero_grad and not job.has("2.0")
+      local form = job.options.zero_grad
+      return form == "zeros" or not form and not job.release.zero_grad_sets_none
     end, {
       title = "Free the gradients after each step",
       options = { zero_grad = "none" },

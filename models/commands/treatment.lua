@@ -6,14 +6,14 @@ local remedies = require("commands.remedies")
 local runs = require("commands.runs")
 local search = require("commands.search")
 
----@class Part a remedy that applies to the job
+---@class Candidate a remedy that applies to the job
 ---@field remedy Remedy
 ---@field rank integer its place among the remedies
 ---@field doses Dose[]
 ---@field dose? Dose the one chosen
 
 ---@class Attempt
----@field parts Part[]
+---@field parts Candidate[]
 ---@field changes table<string, any>
 ---@field outcome Outcome
 

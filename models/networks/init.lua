@@ -32,9 +32,13 @@ local sim = require("sim")
 
 local networks = {}
 
+local function names_of(preset)
+  return { preset[1], table.unpack(preset.hub or {}) }
+end
+
 local function find_preset(name)
   for _, preset in ipairs(presets) do
-    for _, known in ipairs({ preset[1], table.unpack(preset.hub or {}) }) do
+    for _, known in ipairs(names_of(preset)) do
       if known:lower() == name:lower() then
         return preset
       end
@@ -45,14 +49,9 @@ end
 local function refuse_name(name)
   local short_names, all_names = {}, {}
   for i, preset in ipairs(presets) do
-    short_names[i] = preset[1]
-    table.move(
-      { preset[1], table.unpack(preset.hub or {}) },
-      1,
-      1 + #(preset.hub or {}),
-      #all_names + 1,
-      all_names
-    )
+    local names = names_of(preset)
+    short_names[i] = names[1]
+    table.move(names, 1, #names, #all_names + 1, all_names)
   end
   local nearest = host.nearest(name, all_names)
   fail(
@@ -154,10 +153,10 @@ function networks.build(options)
   end
   local origin = class_in(overrides) and "--config" or file and file.origin or options.model
   model_type, class = find_architecture(origin, model_type, class_in(overrides) or class)
-  local defaults = require("networks." .. model_type)
+  local declared = require("networks." .. model_type)
   local architecture = setmetatable(
-    { defaults = copy_into({}, defaults.defaults) },
-    { __index = defaults }
+    { defaults = copy_into({}, declared.defaults) },
+    { __index = declared }
   )
   architecture.defaults.use_cache = false
   local merged = copy_into(copy_into({}, architecture.defaults), preset and preset[3] or {})

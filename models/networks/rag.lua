@@ -8,8 +8,6 @@ local fail = require("fail")
 local release = require("release")
 local torch = require("torch")
 
-require("torch.ops.gather")
-
 local nn, hold = torch.nn, torch.hold
 
 local QuestionEncoder = nn.module()

@@ -74,6 +74,10 @@ end
 local touch = recorder.touch
 
 --- The same for the storages of up to four tensors. Nearly every op ends here.
+---@param a Tensor
+---@param b? Tensor|false
+---@param c? Tensor|false
+---@param d? Tensor|false
 function recorder.touch_tensors(a, b, c, d)
   a = a.storage
   if a.last < base then
@@ -112,6 +116,8 @@ function recorder.add(event)
   records[clock - base] = event
 end
 
+---@param storage Storage
+---@param other_stream integer
 function recorder.record_stream(storage, other_stream)
   local event = { kind = "record_stream", stream = other_stream, rank = storage.rank or rank }
   recorder.add(event)
@@ -120,6 +126,7 @@ function recorder.record_stream(storage, other_stream)
 end
 
 --- Frees, at its last use, a storage from an earlier stretch.
+---@param storage Storage
 function recorder.release(storage)
   released[#released + 1] = storage
 end

@@ -48,6 +48,9 @@ state.visit_storages = visit_storages
 
 --- Sets owner[key] to a tensor, a list of tensors, a plain value or nil. The tensors of a list are
 --- only kept alive: their shapes are no part of the state, so later code must not depend on them.
+---@param owner table
+---@param key any
+---@param value Tensor|Tensor[]|number|string|boolean|nil
 function state.set(owner, key, value)
   local cells, old = cells_of[owner], owner[key]
   if not cells then

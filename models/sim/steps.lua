@@ -25,10 +25,13 @@ local only_parts = false -- then no ordinary code looks at the cells, and they m
 local notes, noted, notes_of_part = {}, {}, {}
 local finished, planned = 0, 0
 
+---@param ranks integer
+---@param first_notes string[] the assumptions made before the script runs
 function steps.start(ranks, first_notes)
   steps.ranks, notes, started = ranks, first_notes, true
 end
 
+---@param sentence string
 function steps.note(sentence)
   notes_of_part[#notes_of_part + 1] = in_part and sentence or nil
   if not noted[sentence] and started then
@@ -37,6 +40,7 @@ function steps.note(sentence)
   end
 end
 
+---@return boolean
 function steps.in_part()
   return in_part
 end

@@ -19,7 +19,7 @@ local function take_gradients_aside(parameters)
   return aside
 end
 
----@param job Job
+---@param job TrainingJob
 function apex.use_o1(job)
   job.autocast = torch.float16
   function job.around_batch(body, ...)
@@ -79,7 +79,7 @@ local function wide_copy(master, op, category)
   return copy
 end
 
----@param job Job whose parameters are the masters
+---@param job TrainingJob whose parameters are the masters
 function apex.use_o2(job)
   function job.around_backward(body)
     for _, master in ipairs(job.parameters) do

@@ -39,7 +39,7 @@ local function outputs_of(job, batch)
 end
 
 --- The model's outputs for a batch. They are alive until this returns.
----@param job Job
+---@param job TrainingJob
 ---@param batch Batch
 ---@return Outputs
 function batch_step.forward(job, batch)
@@ -50,7 +50,7 @@ function batch_step.forward(job, batch)
 end
 
 --- What a script does that appends its results to a list.
----@param job Job
+---@param job TrainingJob
 ---@param outputs Outputs
 function batch_step.leak(job, outputs)
   local leak = job.options.leak
@@ -76,7 +76,7 @@ local function forward_and_backward(job, batch)
 end
 
 --- Returns the batch's label.
----@type fun(job: Job, key: integer): string
+---@type fun(job: TrainingJob, key: integer): string
 batch_step.train = torch.frame(function(job, key)
   local batch, label = batches.make(job.network, key, job.options)
   job.around_batch(forward_and_backward, job, torch.hold(batch))

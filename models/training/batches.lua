@@ -22,6 +22,9 @@ function batches.sizes(key)
 end
 
 --- Copies a batch to the GPU. A model says what it takes by its `task`, or makes its own batch.
+---@param model Module
+---@param key integer
+---@param options table those of `train`
 ---@return Batch batch its items are its tensors, so that it can be held
 ---@return string label
 function batches.make(model, key, options)

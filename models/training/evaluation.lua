@@ -38,7 +38,7 @@ local function predict(job, results, batch)
 end
 
 --- Returns a function that evaluates once, on the first batches of a schedule.
----@param job Job
+---@param job TrainingJob
 ---@param schedule Schedule
 ---@return fun()
 return function(job, schedule)

@@ -131,7 +131,7 @@ function Search:run(batch, tokens)
 end
 
 --- Generates --generate tokens for a batch, within one autocast region. Call it under no_grad.
----@param job Job
+---@param job TrainingJob
 ---@param batch Batch
 return function(job, batch)
   local network, options = job.network, job.options

@@ -173,7 +173,7 @@ function training.run(options, network)
   if options.freeze ~= "" then
     freeze(network, options.freeze)
   end
-  ---@type Job
+  ---@type TrainingJob
   local job = { options = options, network = network, model = network, recipe = recipe }
   job.around_batch, job.around_backward = call, call
   job.on_main_rank = options.data_parallel and options.world > 1 and on_first_rank or call

@@ -3,8 +3,6 @@
 local release = require("release")
 local torch = require("torch")
 
-require("torch.ops.gather")
-
 local hold = torch.hold
 
 ---@type fun(logits: Tensor, labels: Tensor, is_causal: boolean): Tensor

@@ -5,7 +5,7 @@ local data = require("data")
 local sim = require("sim")
 local torch = require("torch")
 
----@class Job
+---@class TrainingJob
 ---@field options table
 ---@field network Module
 ---@field model Module the network, or its parallel wrapper
@@ -96,7 +96,7 @@ local function period_of(options, schedule)
   return least_multiple(period, options.eval_every)
 end
 
----@param job Job
+---@param job TrainingJob
 function loop.run(job)
   local options, parts = job.options, make_parts(job)
   local schedule = data.schedule(options, job.network)
