@@ -21,6 +21,7 @@ local holders = {} -- for each storage, how many waiting gradients lie in it
 local callbacks = {}
 
 --- Runs a function when the outermost backward pass ends.
+---@param callback fun()
 function backward.at_end(callback)
   callbacks[#callbacks + 1] = callback
 end

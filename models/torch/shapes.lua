@@ -7,6 +7,14 @@ local shapes = {}
 local MOST_ELEMENTS = 1 << 50
 local unpack, number_type = table.unpack, math.type
 
+--- How many tiles, blocks or shards of a size it takes to cover a count.
+---@param count integer
+---@param size integer
+---@return integer
+function shapes.ceil_div(count, size)
+  return (count + size - 1) // size
+end
+
 ---@param shape integer[]
 ---@return string
 function shapes.text(shape)
@@ -58,6 +66,9 @@ function shapes.from_arguments(least, first, ...)
   return shape
 end
 
+---@param a integer[]
+---@param b integer[]
+---@return boolean
 function shapes.equal(a, b)
   if a == b then
     return true
@@ -70,6 +81,8 @@ function shapes.equal(a, b)
   return #a == #b
 end
 
+---@param list integer[]
+---@return integer[]
 function shapes.copy(list)
   return { unpack(list) }
 end
@@ -84,6 +97,8 @@ function shapes.index(dim, count)
   return dim < 0 and dim + count + 1 or dim + 1
 end
 
+---@param shape integer[]
+---@return integer[]
 function shapes.contiguous_strides(shape)
   local strides, stride = { unpack(shape) }, 1
   for i = #shape, 1, -1 do
@@ -93,6 +108,9 @@ function shapes.contiguous_strides(shape)
 end
 
 --- The strides, or nil if they are contiguous.
+---@param shape integer[]
+---@param strides integer[]
+---@return integer[]?
 function shapes.unless_contiguous(shape, strides)
   local expected = 1
   for i = #shape, 1, -1 do
@@ -118,6 +136,9 @@ function shapes.is_dense(shape, strides)
   return span == shapes.numel(shape)
 end
 
+---@param a integer[]
+---@param b integer[]
+---@return integer[]
 function shapes.broadcast(a, b)
   if #a < #b then
     a, b = b, a
@@ -137,6 +158,9 @@ function shapes.broadcast(a, b)
 end
 
 --- The strides of a tensor when it is broadcast to a shape.
+---@param tensor Tensor
+---@param shape integer[]
+---@return integer[]
 function shapes.broadcast_strides(tensor, shape)
   local own = tensor.strides or shapes.contiguous_strides(tensor.shape)
   local strides, offset = {}, #shape - #own
@@ -186,6 +210,10 @@ end
 
 --- The strides that show the same elements in a new shape, or nil if that takes a copy. Each run of
 --- dimensions that is contiguous in itself has to be covered by whole new dimensions.
+---@param shape integer[]
+---@param strides integer[]
+---@param new_shape integer[]
+---@return integer[]?
 function shapes.view_strides(shape, strides, new_shape)
   local new_strides, next_new = shapes.copy(new_shape), #new_shape
   local run_stride, run_size, covered = strides[#shape], 1, 1

@@ -110,6 +110,7 @@ end
 tensor.use = recorder.touch_tensors
 
 --- Notes that a tensor is alive until now, with its graph, even if it has been detached from.
+---@param x Tensor
 function tensor.use_with_graph(x)
   local storage = x.storage
   touch(storage)
@@ -121,6 +122,7 @@ end
 local use_with_graph = tensor.use_with_graph
 
 --- Notes that the tensors in a list, or in lists within it, are alive until now.
+---@param list (Tensor|table|false)[]
 function tensor.use_all(list)
   for i = 1, #list do
     local item = list[i]
@@ -135,6 +137,9 @@ function tensor.use_all(list)
 end
 
 --- The tensor if it is contiguous, and else a copy that autograd doesn't follow.
+---@param op string
+---@param x Tensor
+---@return Tensor
 function tensor.packed(op, x)
   if not x.strides then
     return x
@@ -160,6 +165,8 @@ function tensor.check(op, value)
   return value
 end
 
+---@param x Tensor
+---@return integer[]
 function tensor.strides_of(x)
   return x.strides or shapes.contiguous_strides(x.shape)
 end

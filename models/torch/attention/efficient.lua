@@ -4,19 +4,21 @@ local device = require("device")
 local dtypes = require("sim.dtypes")
 local graph = require("torch.graph")
 local join = require("torch.ops.join")
+local shapes = require("torch.shapes")
 local tensor = require("torch.tensor")
 local views = require("torch.ops.views")
 
+local ceil_div = shapes.ceil_div
 local new, use, float32 = tensor.new, tensor.use, dtypes.float32
 
 local efficient = {}
 
 local OP, MASK_ALIGNMENT = "efficient_attention", 8
 
-local function ceil_div(a, b)
-  return (a + b - 1) // b
-end
-
+---@param query Tensor
+---@param key Tensor
+---@param value Tensor
+---@return boolean
 function efficient.can_run(query, key, value)
   local capability, dtype = device.gpu.capability, query.dtype
   local has_tensor_cores = capability >= 80 or capability >= 70 and dtype.size == 2
@@ -114,6 +116,7 @@ local function aligned_mask(mask, query, key)
   return mask:expand(query.shape[1], query.shape[2], query.shape[3], key.shape[3])
 end
 
+---@type AttentionKernel
 function efficient.run(query, key, value, mask, options)
   mask = mask and aligned_mask(mask, query, key)
   local node = graph.node_of_list(EfficientAttentionBackward, { query, key, value, mask or nil })

@@ -3,18 +3,16 @@ local device = require("device")
 local dtypes = require("sim.dtypes")
 local graph = require("torch.graph")
 local join = require("torch.ops.join")
+local shapes = require("torch.shapes")
 local tensor = require("torch.tensor")
 local views = require("torch.ops.views")
 
+local ceil_div = shapes.ceil_div
 local new, new_like, use, float32 = tensor.new, tensor.new_like, tensor.use, dtypes.float32
 
 local flash = {}
 
 local OP = "flash_attention"
-
-local function ceil_div(a, b)
-  return (a + b - 1) // b
-end
 
 local function rounded_width(width)
   return width <= 192 and ceil_div(width, 32) * 32 or 256
@@ -93,6 +91,7 @@ local function kernel(query, key, value, has_dropout)
   return graph.attach(node, output)
 end
 
+---@type AttentionKernel
 function flash.run(query, key, value, _, options)
   local width, has_dropout = query.shape[4], (options.dropout_p or 0) > 0
   if width % 8 == 0 then

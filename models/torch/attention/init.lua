@@ -18,6 +18,8 @@ local tensor = require("torch.tensor")
 ---@field enable_gqa? boolean
 ---@field attention? string for sdpa.attend, the config's: "flash" picks the flash-attn library
 
+---@alias AttentionKernel fun(q: Tensor, k: Tensor, v: Tensor, mask?: Tensor, o: table): Tensor
+
 local attention = {}
 
 local function check_shapes(query, key, value, options)

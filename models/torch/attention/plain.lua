@@ -24,6 +24,7 @@ local function repeated(x, query)
   return groups > 1 and x:repeat_interleave(groups, 1) or x
 end
 
+---@type AttentionKernel
 return function(query, key, value, mask, options)
   local dtype = query.dtype
   local wide = { query:float(), key:float(), value:float() }

@@ -68,6 +68,9 @@ end
 local kernel = elementwise.kernel
 
 --- A cast without autograd.
+---@param x Tensor
+---@param dtype Dtype
+---@return Tensor
 function elementwise.cast(x, dtype)
   return kernel("to", x, nil, dtype)
 end
@@ -139,6 +142,8 @@ local SubBackward = {
 local RsubBackward = { name = "RsubBackward", backward = negate_gradient }
 
 --- For an op whose gradient is one kernel over the incoming one.
+---@param name string
+---@return NodeKind
 function elementwise.scaling(name)
   return {
     name = name,
@@ -259,6 +264,7 @@ Tensor.copy_ = in_place("copy_", function(x, y)
   return graph.node(CopyBackwards, x, y)
 end)
 
+---@return Tensor
 function Tensor:fill_()
   return self:copy_(0)
 end

@@ -23,5 +23,3 @@ function tensor.class:gather(dim, index)
   tensor.use(self, index)
   return graph.attach(node, result)
 end
-
-return tensor.class.gather

@@ -53,6 +53,9 @@ function reduce.kernel(op, x, dims, keepdim, dtype, result)
 end
 
 --- Sums a gradient over the dimensions that were broadcast.
+---@param grad Tensor
+---@param shape integer[]
+---@return Tensor
 function reduce.sum_to(grad, shape)
   local reduced, leading = {}, #grad.shape - #shape
   for i, size in ipairs(grad.shape) do
@@ -125,6 +128,7 @@ local CumsumBackward = {
 }
 
 --- Along any dimension; which one makes no difference to memory.
+---@return Tensor
 function Tensor:cumsum()
   local node, dtype = graph.node(CumsumBackward, self), dtype_of_sum(self)
   local result = tensor.new("cumsum", self.shape, dtype)

@@ -3,14 +3,13 @@
 -- launch configuration, and so from the GPU; it can be several times the input.
 local device = require("device")
 local release = require("release")
+local shapes = require("torch.shapes")
 local tensor = require("torch.tensor")
+
+local ceil_div = shapes.ceil_div
 
 local WARP, MOST_THREADS, LEAST_PER_THREAD, MOST_PER_THREAD = 32, 512, 16, 256
 local LARGEST_OFFSET = (1 << 31) - 1
-
-local function ceil_div(a, b)
-  return (a + b - 1) // b
-end
 
 local function power_of_two_within(count, limit)
   local power = 1

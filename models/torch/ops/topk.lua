@@ -6,6 +6,8 @@ local release = require("release")
 local shapes = require("torch.shapes")
 local tensor = require("torch.tensor")
 
+local ceil_div = shapes.ceil_div
+
 local THREADS, BLOCKS_OF_A_PROCESSOR, DIGITS = 256, 6, 256
 local LEAST_PER_THREAD, MOST_PER_THREAD = 4, 64
 -- { up to so many rows, the length from which they are spread }
@@ -18,10 +20,6 @@ local SPREADS_FROM = {
   { 4000, 800 },
   { math.huge, 400 },
 }
-
-local function ceil_div(a, b)
-  return (a + b - 1) // b
-end
 
 local function is_spread(rows, length)
   for _, limit in ipairs(SPREADS_FROM) do

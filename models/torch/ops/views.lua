@@ -15,6 +15,9 @@ local function input_shape(node)
 end
 
 --- Reshapes without autograd.
+---@param x Tensor
+---@param shape integer[]
+---@return Tensor
 function views.reshaped(x, shape)
   local strides = x.strides and shapes.view_strides(x.shape, x.strides, shape)
   if x.strides and not strides then
@@ -34,6 +37,9 @@ local ViewBackward = {
 }
 
 --- Reshapes to a shape that is known to be sound.
+---@param x Tensor
+---@param shape integer[]
+---@return Tensor
 function views.reshape(x, shape)
   return attach(graph.node(ViewBackward, x), views.reshaped(x, shape))
 end
@@ -41,6 +47,9 @@ end
 local UnsafeViewBackward = { name = "UnsafeViewBackward", backward = ViewBackward.backward }
 
 --- The same for an op's own result, which autograd doesn't take for a view.
+---@param x Tensor
+---@param shape integer[]
+---@return Tensor
 function views.reshape_result(x, shape)
   return attach(graph.node(UnsafeViewBackward, x), views.reshaped(x, shape))
 end
@@ -96,6 +105,10 @@ function Tensor:squeeze(dim)
 end
 
 --- Transposes without autograd. The dimensions are Lua indices.
+---@param x Tensor
+---@param a integer
+---@param b integer
+---@return Tensor
 function views.swapped(x, a, b)
   local shape, strides = copy(x.shape), x.strides and copy(x.strides) or strides_of(x)
   shape[a], shape[b], strides[a], strides[b] = shape[b], shape[a], strides[b], strides[a]
@@ -121,6 +134,7 @@ function Tensor:transpose(first, second)
   return attach(node, views.swapped(self, first, second))
 end
 
+---@return Tensor
 function Tensor:t()
   return #self.shape < 2 and self or self:transpose(0, 1)
 end
@@ -188,6 +202,7 @@ function Tensor:expand(...)
   return attach(graph.node(ExpandBackward, self), alias(self, shape, strides))
 end
 
+---@return Tensor
 function Tensor:contiguous()
   if not self.strides then
     return self
@@ -195,6 +210,7 @@ function Tensor:contiguous()
   return attach(graph.node(CloneBackward, self), tensor.packed("contiguous", self))
 end
 
+---@return Tensor
 function Tensor:clone()
   local node, result = graph.node(CloneBackward, self), tensor.new_like("clone", self)
   use(self)

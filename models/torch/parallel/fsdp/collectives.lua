@@ -3,18 +3,17 @@
 local device = require("device")
 local dtypes = require("sim.dtypes")
 local recorder = require("sim.recorder")
+local shapes = require("torch.shapes")
 local state = require("sim.state")
 local steps = require("sim.steps")
 local tensor = require("torch.tensor")
+
+local ceil_div = shapes.ceil_div
 
 local collectives = {}
 
 local GATHER_STREAM, SCATTER_STREAM = 1, 2
 local BYTES_OF_A_BLOCK, THREADS_OF_A_BLOCK = 2048, 128
-
-local function ceil_div(a, b)
-  return (a + b - 1) // b
-end
 
 local function bytes_on_stream(stream, op, bytes)
   local outer, rank = recorder.placement()
