@@ -22,6 +22,7 @@ void history_add(History *history, Peaks step) {
 
 void history_add_cycles(History *history, const PeaksList *cycle, int64_t times) {
   int64_t period = (int64_t)cycle->count, total = period * times;
+  if (!period) return;
   for (int64_t done = 0; done < total;) {
     Peaks *span = next_span(history);
     int64_t width = (int64_t)1 << history->doublings;

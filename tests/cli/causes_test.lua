@@ -42,8 +42,8 @@ t.test("growth, with its rate and source", function()
 end)
 
 -- The 4 MiB block is cut from the cached 80 MiB segment, which then can't go back to the device.
-local PINNED =
-  [[sim.free(sim.alloc(80 * MiB)) sim.end_step() sim.alloc(4 * MiB, "pin") sim.end_step() ]]
+local PINNED = [[sim.free(sim.alloc(80 * MiB)) sim.end_step()
+  sim.alloc(4 * MiB, "pin") sim.end_step() ]]
 
 t.test("fragmentation, with the hole and what pins it", function()
   local oom = run(PINNED .. "sim.alloc(78 * MiB)").oom
