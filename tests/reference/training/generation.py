@@ -15,9 +15,11 @@ class Finished(Exception):
 
 
 def _precision(args: Namespace) -> ContextManager[Any]:
-    if args.precision == "bf16":
-        return torch.cuda.amp.autocast(dtype=torch.bfloat16)
-    return torch.cuda.amp.autocast() if args.precision == "fp16" else contextlib.nullcontext()
+    if args.precision not in ("fp16", "bf16"):
+        return contextlib.nullcontext()
+    options = {"dtype": torch.bfloat16} if args.precision == "bf16" else {}
+    region: ContextManager[Any] = torch.cuda.amp.autocast(**options)
+    return region
 
 
 def generate(job: Job, batch: Batch) -> None:
