@@ -23,8 +23,8 @@ typedef struct {
   char padding_to_cache_line[6];
 } Block;
 
-/* Free blocks are sorted into bins by size, 16 for each power of two from 2^9 to 2^52. */
-enum { BIN_BITS = 4, BINS = 44 << BIN_BITS, BIN_WORDS = BINS / 64 };
+/* Free blocks are sorted into bins by size, 64 for each power of two from 2^9 to 2^52. */
+enum { BIN_BITS = 6, BINS = 44 << BIN_BITS, BIN_WORDS = BINS / 64 };
 
 typedef struct {
   uint64_t used_words, used_bins[BIN_WORDS];

@@ -51,12 +51,23 @@ void bin_remove(Block *blocks, BlockId *root, BlockId id) {
   blocks[child].parent = block->parent;
 }
 
+BlockId pool_search_bin(const Pool *pool, const Block *blocks, int64_t size) {
+  unsigned bin = bin_of(size);
+  BlockId best = 0;
+  for (BlockId id = pool->roots[bin]; id;) {
+    bool fits = blocks[id].size >= size;
+    best = fits ? id : best;
+    id = fits ? blocks[id].left : blocks[id].right;
+  }
+  return best ? best : pool_first_from(pool, blocks, bin + 1);
+}
+
 BlockId pool_next(const Allocator *allocator, BlockId id) {
   const Block *blocks = allocator->blocks.items, *start = &blocks[id];
   if (start->right) return tree_first(blocks, start->right);
   for (; blocks[id].parent; id = blocks[id].parent)
     if (blocks[blocks[id].parent].left == id) return blocks[id].parent;
-  return pool_first_above(&allocator->pools.items[start->pool], blocks, start->bin);
+  return pool_first_from(&allocator->pools.items[start->pool], blocks, start->bin + 1U);
 }
 
 BlockId pool_largest(const Allocator *allocator, uint16_t number) {

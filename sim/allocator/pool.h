@@ -9,6 +9,8 @@
 
 void bin_insert(Block *blocks, BlockId *root, BlockId id);
 void bin_remove(Block *blocks, BlockId *root, BlockId id);
+/* The best fit, the long way. */
+BlockId pool_search_bin(const Pool *pool, const Block *blocks, int64_t size);
 /* The block that follows in the pool's order, or 0. */
 BlockId pool_next(const Allocator *allocator, BlockId id);
 /* The last block in the pool's order, or 0. */
@@ -24,31 +26,25 @@ static inline BlockId tree_first(const Block *blocks, BlockId id) {
   return id;
 }
 
-/* The first block of any bin above this one, or 0. */
-static inline BlockId pool_first_above(const Pool *pool, const Block *blocks, unsigned bin) {
+/* The first block of any bin from this one on, or 0. */
+static inline BlockId pool_first_from(const Pool *pool, const Block *blocks, unsigned bin) {
   unsigned word = bin / 64;
-  uint64_t bins = pool->used_bins[word] & (~(uint64_t)1 << bin % 64);
-  if (!bins) {
-    uint64_t words = pool->used_words & (~(uint64_t)1 << word);
-    if (!words) return 0;
-    word = (unsigned)__builtin_ctzll(words);
-    bins = pool->used_bins[word];
-  }
+  uint64_t bins = pool->used_bins[word] & (~(uint64_t)0 << bin % 64);
+  /* Which word it is in can't be predicted, so that is worked out without a branch. */
+  uint64_t words = (pool->used_words & (~(uint64_t)1 << word)) | (uint64_t)(bins != 0) << word;
+  if (UNLIKELY(!words)) return 0;
+  word = (unsigned)__builtin_ctzll(words);
+  bins |= pool->used_bins[word] & -(uint64_t)(bins == 0);
   return tree_first(blocks, pool->roots[word * 64 + (unsigned)__builtin_ctzll(bins)]);
 }
 
-/* The smallest block of at least this size, and among equals the lowest; or 0. */
+/* The smallest block of at least this size, and among equals the lowest; or 0. Bins are narrow, so
+ * the first block from the size's own bin on is rarely too small. */
 static inline BlockId pool_best_fit(const Allocator *allocator, uint16_t number, int64_t size) {
   const Pool *pool = &allocator->pools.items[number];
   const Block *blocks = allocator->blocks.items;
-  unsigned bin = bin_of(size);
-  BlockId best = 0;
-  for (BlockId id = pool->roots[bin]; id;) {
-    bool fits = blocks[id].size >= size;
-    best = fits ? id : best;
-    id = fits ? blocks[id].left : blocks[id].right;
-  }
-  return best ? best : pool_first_above(pool, blocks, bin);
+  BlockId first = pool_first_from(pool, blocks, bin_of(size));
+  return UNLIKELY(first && blocks[first].size < size) ? pool_search_bin(pool, blocks, size) : first;
 }
 
 static inline void pool_insert(Allocator *allocator, BlockId id) {

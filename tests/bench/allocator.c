@@ -14,12 +14,13 @@ typedef ARRAY(Event) Events;
 static Events one_round(const Recording *recording, size_t *slot_count) {
   Events events = {0};
   ARRAY(bool) alive = {0};
+  ARRAY_RESERVE(alive, 1);
   for (size_t i = 0; i < recording->rounds.count; i++) {
     const Tape *tape = recording->rounds.items[i].tape;
-    while (alive.count < tape->slot_count) ARRAY_PUSH(alive, false);
     for (size_t j = 0; j < tape->events.count; j++) {
       Event event = tape->events.items[j];
       if (event.kind != EVENT_ALLOC && event.kind != EVENT_FREE) continue;
+      while (alive.count <= event.slot) ARRAY_PUSH(alive, false);
       alive.items[event.slot] = event.kind == EVENT_ALLOC;
       ARRAY_PUSH(events, event);
     }

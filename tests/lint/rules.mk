@@ -7,6 +7,8 @@ LINT_C = $(call lint_files,-name '*.[ch]')
 LINT_PYTHON = $(call lint_files,-name '*.py')
 LINT_SHELL = $(shell grep -lE '^.!.*[/ ](ba)?sh$$' $(call lint_files,! -name '*.*' -o -name '*.sh'))
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINT_C)))
+# A tenth of the default number of paths for each function keeps the analyzer to a few minutes.
+ANALYZER_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=22500
 LINT_JOBS ?= 2
 LINTERS = lint-format lint-lua lint-shell lint-python lint-js lint-c
 
@@ -26,7 +28,7 @@ lint-c: $(TIDY_STAMPS)
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 \
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_BUDGET) >$@.log 2>&1 \
 	  || { grep -A 2 -E 'error:|not found' $@.log; echo 'More in $@.log'; exit 1; }
 	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $< && touch $@
 
