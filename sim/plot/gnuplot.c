@@ -47,7 +47,7 @@ static void describe_failure(FILE *complaints, Error *error) {
   char said[600] = "";
   if (fseek(complaints, 0, SEEK_SET) == 0) said[fread(said, 1, sizeof said - 1, complaints)] = '\0';
   for (size_t end = strlen(said); end > 0 && said[end - 1] == '\n'; end--) said[end - 1] = '\0';
-  error_format(error, "gnuplot couldn't draw it (5.2 or later is needed): %s", said);
+  error_format(error, "gnuplot couldn't draw it: %s", said);
 }
 
 static bool fill(FILE *file, const Text *data, const Text *script) {
