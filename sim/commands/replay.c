@@ -23,8 +23,8 @@ static void print_agreement(const Job *job, const Result *result, const Agreemen
     printf("Disagrees: %" PRId64 " mismatches, with %" PRId64 " allocations checked.\n%s",
            agreement->mismatches, agreement->checked, text_string(&agreement->first_mismatches));
   } else if (agreement->checked) {
-    printf("Agrees: %" PRId64 " allocations checked, %" PRId64 " of them out of memory.\n",
-           agreement->checked, agreement->messages);
+    printf("Agrees: %" PRId64 " allocation%s checked, %" PRId64 " of them out of memory.\n",
+           agreement->checked, agreement->checked == 1 ? "" : "s", agreement->messages);
   } else {
     puts("Nothing to check: the file doesn't say what PyTorch did at any allocation.");
   }

@@ -53,22 +53,25 @@ def report(what: str, ours: str, theirs: str = "", ratio: str = "") -> None:
     print(f"{what:<44}{ours:>22}{theirs:>16}  {ratio}", flush=True)
 
 
-def events_a_second(command: List[str]) -> float:
-    outputs = [subprocess.check_output(command, text=True) for _ in range(3)]
-    return statistics.median(float(output.split()[0]) for output in outputs)
+def rate_of(command: List[str]) -> float:
+    return float(subprocess.check_output(command, text=True).split()[0])
 
 
 def allocator() -> None:
+    """The two take turns of about equal length, so that a busy machine slows both alike."""
     job = "--batch 8 --attention eager --precision fp16 --world 2 --steps 40 --gpu a100-80"
+    our_rates, their_rates = [], []
     with tempfile.NamedTemporaryFile(suffix=".jsonl") as trace:
         words = [*GPT2, *job.split(), "--seq", DEMO_LENGTHS, "--trace", trace.name]
         oomsim("run", "train", *words, times=1)
-        ours = events_a_second([f"{BUILD}/allocator-bench", trace.name])
-        if not INSTALLED.exists():
-            return report("allocator, million events a second", f"{ours:.1f}")
-        theirs = events_a_second(on_reference(REFERENCE / "speed.py", trace.name))
-    ratio = f"{ours / theirs:.1f} times as fast"
-    report("allocator, million events a second", f"{ours:.1f}", f"{theirs:.2f}", ratio)
+        for _ in range(4):
+            our_rates += [rate_of([f"{BUILD}/allocator-bench", trace.name]) for _ in range(6)]
+            if INSTALLED.exists():
+                their_rates.append(rate_of(on_reference(REFERENCE / "speed.py", trace.name)))
+    ours = statistics.harmonic_mean(our_rates)
+    theirs = statistics.harmonic_mean(their_rates) if their_rates else 0
+    against = (f"{theirs:.2f}", f"{ours / theirs:.1f} times as fast") if theirs else ()
+    report("allocator, million events a second", f"{ours:.1f}", *against)
 
 
 def short_job() -> None:
