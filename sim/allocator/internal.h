@@ -18,9 +18,9 @@ typedef struct {
   uint32_t uses;               /* allocated: its first StreamUse; pending: events it waits for */
   uint32_t segment;            /* in a segment's first block: its place in `segments` */
   uint16_t pool, bin;
-  uint16_t state;  /* not a byte, whose stores could alias anything and force reloads */
+  uint8_t state;
   bool expandable; /* in a segment's first block */
-  char padding_to_cache_line[5];
+  char padding_to_cache_line[6];
 } Block;
 
 /* Free blocks are sorted into bins by size, 64 for each power of two from 2^9 to 2^52. */

@@ -22,7 +22,7 @@ static BlockId append_block(Allocator *allocator, const LaidBlock *laid, BlockId
                                      .size = laid->size,
                                      .prev = previous,
                                      .pool = pool,
-                                     .state = (uint16_t)laid->state};
+                                     .state = (uint8_t)laid->state};
   block_at(allocator, previous)->next = id;
   return id;
 }

@@ -22,7 +22,7 @@ BlockId segment_create_at(Allocator *allocator, int64_t address, uint16_t pool, 
                                      .size = size,
                                      .segment = place,
                                      .pool = pool,
-                                     .state = (uint16_t)state,
+                                     .state = (uint8_t)state,
                                      .expandable = state == BLOCK_UNMAPPED};
   return id;
 }
