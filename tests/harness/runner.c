@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <lauxlib.h>
 #include <lualib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -102,6 +103,9 @@ int main(int count, char **words) {
     fputs("usage: run-tests OOMSIM FILTER [FILE.lua...]\n", stderr);
     return 2;
   }
+  /* A shell starts background jobs with Ctrl-C ignored, and the programs under test would be too.
+   */
+  signal(SIGINT, SIG_DFL);
   filter = words[2];
   for (size_t i = 0; i < tests.count; i++) {
     const Test *test = &tests.items[i];

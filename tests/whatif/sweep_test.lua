@@ -109,7 +109,8 @@ t.test("a sweep that is interrupted leaves the old file, and no other", function
   local path = t.write("out/grid.csv", "old")
   -- A shell starts a background job with Ctrl-C ignored, so the watcher is the one that goes there.
   local script = [[(until ls "$1".*.part; do kill -0 $$ || exit; sleep 0.02; done
-    kill -INT $$) >/dev/null 2>&1 &
+    kill -INT $$
+    for _ in $(seq 100); do sleep 0.1; kill -0 $$ || exit; done; kill -KILL $$) >/dev/null 2>&1 &
     exec "$2" ]] .. SWEEP .. [[--steps 1000000000 --seeds 2 --out "$1"]]
   local words = { "sh -c", t.quote(script), "sh", t.quote(path), t.quote(t.program), "; echo $?" }
   t.equal(t.shell(table.concat(words, " ")).out, "130\n")
