@@ -6,10 +6,6 @@ static uint32_t priority(BlockId id) {
   return (mixed ^ (mixed >> 15)) * 0x85ebca6bU;
 }
 
-static bool comes_before(const Block *a, const Block *b) {
-  return (a->size < b->size) | ((a->size == b->size) & (a->address < b->address));
-}
-
 static BlockId *link_to(Block *blocks, BlockId *root, BlockId id) {
   Block *parent = &blocks[blocks[id].parent];
   return !blocks[id].parent ? root : parent->left == id ? &parent->left : &parent->right;
@@ -54,7 +50,7 @@ void bin_remove(Block *blocks, BlockId *root, BlockId id) {
 BlockId pool_search_bin(const Pool *pool, const Block *blocks, int64_t size) {
   unsigned bin = bin_of(size);
   BlockId best = 0;
-  for (BlockId id = pool->roots[bin]; id;) {
+  for (BlockId id = pool->bins[bin].root; id;) {
     bool fits = blocks[id].size >= size;
     best = fits ? id : best;
     id = fits ? blocks[id].left : blocks[id].right;
@@ -74,7 +70,7 @@ BlockId pool_largest(const Allocator *allocator, uint16_t number) {
   const Pool *pool = &allocator->pools.items[number];
   if (!pool->used_words) return 0;
   int word = 63 - __builtin_clzll(pool->used_words);
-  BlockId id = pool->roots[word * 64 + 63 - __builtin_clzll(pool->used_bins[word])];
+  BlockId id = pool->bins[word * 64 + 63 - __builtin_clzll(pool->used_bins[word])].root;
   while (block_at(allocator, id)->right) id = block_at(allocator, id)->right;
   return id;
 }

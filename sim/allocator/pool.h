@@ -1,11 +1,14 @@
 /* A pool keeps its free blocks in the order of (size, address), as PyTorch's std::set does.
  *
  * For speed the order has two levels: bitmaps find the next bin that has a block, and each bin is
- * a treap. A bin rarely has more than one block, and that case is inline here. */
+ * a search tree. Nearly all bins are short, and those are kept as a chain of right children, which
+ * takes few branches and is inline here. A long one is balanced as a treap. */
 #ifndef ALLOCATOR_POOL_H
 #define ALLOCATOR_POOL_H
 
 #include "allocator/blocks.h"
+
+enum { LONGEST_CHAIN = 24 };
 
 void bin_insert(Block *blocks, BlockId *root, BlockId id);
 void bin_remove(Block *blocks, BlockId *root, BlockId id);
@@ -35,7 +38,7 @@ static inline BlockId pool_first_from(const Pool *pool, const Block *blocks, uns
   if (UNLIKELY(!words)) return 0;
   word = (unsigned)__builtin_ctzll(words);
   bins |= pool->used_bins[word] & -(uint64_t)(bins == 0);
-  return tree_first(blocks, pool->roots[word * 64 + (unsigned)__builtin_ctzll(bins)]);
+  return tree_first(blocks, pool->bins[word * 64 + (unsigned)__builtin_ctzll(bins)].root);
 }
 
 /* The smallest block of at least this size, and among equals the lowest; or 0. Bins are narrow, so
@@ -47,33 +50,54 @@ static inline BlockId pool_best_fit(const Allocator *allocator, uint16_t number,
   return UNLIKELY(first && blocks[first].size < size) ? pool_search_bin(pool, blocks, size) : first;
 }
 
+static inline bool comes_before(const Block *a, const Block *b) {
+  return (a->size < b->size) | ((a->size == b->size) & (a->address < b->address));
+}
+
+/* False when the block belongs in a left subtree, which a chain doesn't have. */
+static inline bool chain_insert(Block *blocks, BlockId *link, BlockId id) {
+  BlockId parent = 0, next = *link;
+  while ((next != 0) & comes_before(&blocks[next], &blocks[id])) {
+    parent = next;
+    link = &blocks[next].right;
+    next = *link;
+  }
+  if (UNLIKELY(blocks[next].left)) return false;
+  *link = blocks[next].parent = id;
+  blocks[id].parent = parent;
+  blocks[id].right = next;
+  return true;
+}
+
 static inline void pool_insert(Allocator *allocator, BlockId id) {
-  Block *block = block_at(allocator, id);
+  Block *blocks = allocator->blocks.items, *block = &blocks[id];
   Pool *pool = &allocator->pools.items[block->pool];
-  unsigned bin = block->bin = bin_of(block->size);
+  unsigned number = block->bin = bin_of(block->size);
+  Bin *bin = &pool->bins[number];
   block->state = BLOCK_FREE;
   block->freed_at = allocator->large_searches;
-  block->left = block->right = block->parent = 0;
-  if (pool->roots[bin]) {
-    bin_insert(allocator->blocks.items, &pool->roots[bin], id);
-    return;
-  }
-  pool->roots[bin] = id;
-  pool->used_bins[bin / 64] |= (uint64_t)1 << bin % 64;
-  pool->used_words |= (uint64_t)1 << bin / 64;
+  block->left = block->right = 0;
+  pool->used_bins[number / 64] |= (uint64_t)1 << number % 64;
+  pool->used_words |= (uint64_t)1 << number / 64;
+  if (UNLIKELY(bin->count++ >= LONGEST_CHAIN || !chain_insert(blocks, &bin->root, id)))
+    bin_insert(blocks, &bin->root, id);
 }
 
 static inline void pool_remove(Allocator *allocator, BlockId id) {
-  const Block *block = block_at(allocator, id);
+  Block *blocks = allocator->blocks.items, *block = &blocks[id], *parent = &blocks[block->parent];
   Pool *pool = &allocator->pools.items[block->pool];
-  unsigned bin = block->bin;
-  if (block->left | block->right | block->parent) {
-    bin_remove(allocator->blocks.items, &pool->roots[bin], id);
-    return;
+  unsigned number = block->bin;
+  Bin *bin = &pool->bins[number];
+  if (UNLIKELY(block->left || parent->left == id)) {
+    bin_remove(blocks, &bin->root, id);
+  } else {
+    /* Both are written, so that no branch asks which one links to it. Block 0 takes the other. */
+    parent->right = block->right;
+    bin->root = bin->root == id ? block->right : bin->root;
+    blocks[block->right].parent = block->parent;
   }
-  pool->roots[bin] = 0;
-  uint64_t bins = pool->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
-  pool->used_words &= ~((uint64_t)(bins == 0) << bin / 64);
+  uint64_t bins = pool->used_bins[number / 64] &= ~((uint64_t)(--bin->count == 0) << number % 64);
+  pool->used_words &= ~((uint64_t)(bins == 0) << number / 64);
 }
 
 /* Joins a block that is in no pool with the free blocks beside it, and returns the whole. */

@@ -219,3 +219,34 @@ static bool survives_the_largest_request(Workload *work) {
 TEST(the_largest_request_on_the_last_stream_fails_cleanly) {
   for_each_setup(survives_the_largest_request);
 }
+
+/* Far more equal holes than a bin keeps as a chain. Best fit takes the lowest of them. */
+TEST(many_equal_holes_are_used_from_the_lowest) {
+  enum { HOLES = 300 };
+  char fault[CONFIG_FAULT_SIZE];
+  AllocatorConfig config;
+  config_init(&config, "2.10", fault);
+  config.capacity = 1 << 30;
+  Allocator *allocator = allocator_new(&config);
+  BlockId blocks[HOLES];
+  int64_t addresses[HOLES];
+  for (size_t i = 0; i < HOLES; i++) {
+    blocks[i] = allocator_allocate(allocator, 512, 0);
+    addresses[i] = allocator_block(allocator, blocks[i]).address;
+    allocator_allocate(allocator, 512, 0);
+  }
+  uint64_t seed = 7;
+  for (int event = 0; event < 6000; event++) {
+    size_t i = test_random(&seed, HOLES), lowest = 0;
+    while (lowest < HOLES && blocks[lowest]) lowest++;
+    if (blocks[i] && event / 500 % 2 == 0) {
+      allocator_free(allocator, blocks[i]);
+      blocks[i] = 0;
+    } else if (lowest < HOLES && test_random(&seed, 2)) {
+      blocks[lowest] = allocator_allocate(allocator, 512, 0);
+      CHECK_EQUAL(allocator_block(allocator, blocks[lowest]).address, addresses[lowest]);
+    }
+    if (event % 20 == 0) CHECK(!allocator_validate(allocator));
+  }
+  allocator_delete(allocator);
+}
