@@ -26,6 +26,8 @@ local function bookkeeping(bytes)
 end
 
 -- A second copy of the keys and the values, and the counters of the library that sorts.
+-- The counters' sizes were fitted to the reference, from 3,100 to 1,000,000 indices: on four cards
+-- for onesweep and two for spine. Thrust's is a rough figure, and no real GPU confirms any of them.
 local function sort_bytes(count)
   local copies, gpu = 2 * ((count * 8 + 255) // 256 * 256), device.gpu
   if release.index_sort == "onesweep" then

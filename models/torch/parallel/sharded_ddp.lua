@@ -56,11 +56,6 @@ function ShardedDataParallel:forward(...)
 end
 
 --- Calls a function whose backward passes only accumulate, so that every rank keeps all gradients.
-function ShardedDataParallel:no_sync(body, ...)
-  self.synchronizes = false
-  local results = table.pack(body(...))
-  self.synchronizes = true
-  return table.unpack(results, 1, results.n)
-end
+ShardedDataParallel.no_sync = require("torch.parallel.ddp").no_sync
 
 return ShardedDataParallel
