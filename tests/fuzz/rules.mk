@@ -7,6 +7,8 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 20000
 FUZZ_BUILD = $(BUILD)/fuzz
+# Building a job in Lua takes far longer than any other input.
+quick_runs = $(if $(filter job,$(1)),$$(($(FUZZ_RUNS) / 10)),$(FUZZ_RUNS))
 
 .PHONY: fuzz fuzz-quick fuzz-programs
 
@@ -27,7 +29,7 @@ define run_fuzzer
 	@mkdir -p $(FUZZ_BUILD)/$(2)/$(1) && printf '%s: ' $(1)
 	@$(FUZZ_BUILD)/$(1)-fuzzer $(3) -timeout=10 -artifact_prefix=$(FUZZ_BUILD)/$(1)- \
 	  $(addprefix -dict=,$(wildcard tests/fuzz/$(1).dict)) $(FUZZ_BUILD)/$(2)/$(1) \
-	  $(wildcard tests/fuzz/seeds/$(1)) 2>$(FUZZ_BUILD)/$(1).log \
+	  $(wildcard tests/fuzz/seeds/$(1)) </dev/null 2>$(FUZZ_BUILD)/$(1).log \
 	  || { tail -n 60 $(FUZZ_BUILD)/$(1).log; exit 1; }
 	@tail -n 1 $(FUZZ_BUILD)/$(1).log
 
@@ -38,6 +40,6 @@ fuzz: fuzz-programs
 
 fuzz-quick: fuzz-programs
 	@rm -rf $(FUZZ_BUILD)/quick
-	$(foreach name,$(FUZZ),$(call run_fuzzer,$(name),quick,-seed=1 -runs=$(FUZZ_RUNS)))
+	$(foreach name,$(FUZZ),$(call run_fuzzer,$(name),quick,-seed=1 -runs=$(call quick_runs,$(name))))
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

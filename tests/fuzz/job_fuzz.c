@@ -1,0 +1,51 @@
+/* The readers that are written in Lua: launch commands, job files, ds_configs and models' configs.
+ * The first line is the command's words, and the rest is the job file. The job is built but not
+ * played. A refusal must be a sentence for the user, and not one of Lua's own errors.
+ *
+ * libFuzzer sees no coverage inside Lua, so the seeds and job.dict have to bring the keys. */
+#include <string.h>
+
+#include "fuzz.h"
+#include "script/script.h"
+
+static cJSON *split_words(char *line) {
+  cJSON *words = cJSON_CreateArray();
+  for (char *word = strtok(line, " "); word; word = strtok(NULL, " "))
+    cJSON_AddItemToArray(words, cJSON_CreateString(word));
+  return words;
+}
+
+static void require_users_error(const char *message) {
+  static const char *const LUAS_OWN[] = {".lua:", "attempt to ", "bad argument #", "invalid key"};
+  for (size_t i = 0; i < COUNT_OF(LUAS_OWN); i++) {
+    if (strstr(message, LUAS_OWN[i])) fprintf(stderr, "%s\n", message);
+    REQUIRE(message[0] && !strstr(message, LUAS_OWN[i]));
+  }
+}
+
+static void build_job(char *command, const char *file) {
+  Text content = {0};
+  text_add(&content, file);
+  Scenario *scenario = scenario_new("job.yaml", &content, false);
+  scenario->is_job_file = true;
+  cJSON *words = split_words(command);
+  RunSettings settings = {
+      .engine = {.last_step = 1}, .seconds = 2, .memory = 1 << 28, .steps_to_list = 1};
+  Error error = {0};
+  Result *result = script_run(scenario, words, &settings, &error);
+  if (!result) require_users_error(error.message);
+  result_delete(result);
+  cJSON_Delete(words);
+  scenario_delete(scenario);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  Text text = fuzz_text(data, size);
+  char *line_end = strchr(text.data, '\n');
+  if (line_end) {
+    *line_end = '\0';
+    build_job(text.data, line_end + 1);
+  }
+  text_free(&text);
+  return 0;
+}
