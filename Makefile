@@ -2,14 +2,18 @@
 # make demo     shows a delayed out-of-memory error
 # make test     runs the tests; make sanitize runs them under ASan and UBSan
 # make deps     installs the libraries on Debian and Ubuntu, as demo and test do
+# make install  installs the program under PREFIX; make wheel builds a wheel for pip
 # V=1 shows the full commands. Further targets come from the rules.mk files under sim/ and tests/.
 
 BUILD ?= build
+VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"$$/\1/p' sim/main.c)
 CFLAGS ?= -O2 -flto=auto
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-LANGUAGE = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -Isim $(LIBRARY_CFLAGS)
+# _BSD_SOURCE is _DEFAULT_SOURCE for glibc before 2.19.
+LANGUAGE = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_BSD_SOURCE -D_DARWIN_C_SOURCE \
+           -Isim $(LIBRARY_CFLAGS)
 # $(call quietly,VERB,FILE) starts a recipe line. It prints two words in place of the command.
 is_silent = $(findstring s,$(firstword -$(MAKEFLAGS)))
 quietly = $(if $(filter 1,$(V))$(is_silent),,@printf '%-7s %s\n' $(1) $(2) && )
@@ -77,7 +81,8 @@ sanitize:
 clean:
 	rm -rf $(BUILD)
 
-ifeq ($(filter clean uninstall dist,$(MAKECMDGOALS)),)
+# The system's libraries are looked for unless the goal needs none, or LIBRARY_LIBS names others.
+ifeq ($(filter clean uninstall dist wheel,$(MAKECMDGOALS))$(LIBRARY_LIBS),)
 include $(BUILD)/libraries.mk
 endif
 include $(sort $(shell find sim -name rules.mk) $(wildcard tests/*/rules.mk))

@@ -7,7 +7,7 @@
 #include "commands/job/job.h"
 #include "commands/job/output_paths.h"
 
-#define VERSION "1.0.0"
+#define VERSION "1.1.0"
 
 extern const Command RUN_COMMAND;
 extern const Command RECORD_COMMAND;

@@ -5,7 +5,7 @@
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
-DIST_NAME = oomsim-$(shell sed -n 's/^.define VERSION "\(.*\)"$$/\1/p' sim/main.c)
+DIST_NAME = oomsim-$(VERSION)
 
 .PHONY: install uninstall man dist
 

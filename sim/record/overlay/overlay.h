@@ -20,7 +20,12 @@
 #undef _FORTIFY_SOURCE /* it would define the functions that this library replaces */
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+#define _GNU_SOURCE
+/* Before 2.33, glibc's headers turn stat and mknod into calls of __xstat and __xmknod. Both kinds
+ * are defined here, and would call each other without end. */
+#define __NO_INLINE__ 1
+/* NOLINTEND(bugprone-reserved-identifier) */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +39,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "old_headers.h"
 
 #define ORIGIN_MARK "\001"
 #define DELETED ORIGIN_MARK "deleted"
@@ -157,7 +164,6 @@ bool listing_is_empty(const Entry *folder);
 
 /* ---- the calls that syscall() also offers ---- */
 
-struct statx;
 long overlay_open(int folder, const char *path, int flags, mode_t mode);
 long overlay_stat(int folder, const char *path, struct stat *status, int flags);
 long overlay_statx(int folder, const char *path, int flags, unsigned mask, struct statx *status);

@@ -3,10 +3,21 @@
 
 enum { RANDOM_LETTERS = 6, ATTEMPTS = 100 };
 
+/* Linux before 3.17 has no getrandom. */
+static long read_random(unsigned char *bytes, size_t size) {
+  long result = KERNEL(getrandom, bytes, size, 0);
+  if (result != -ENOSYS) return result;
+  long file = KERNEL(open, "/dev/urandom", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return file;
+  result = KERNEL(read, file, bytes, size);
+  KERNEL(close, file);
+  return result;
+}
+
 static long choose_name(char *template, int suffix_length) {
   static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
   unsigned char bytes[RANDOM_LETTERS] = {0};
-  long result = KERNEL(getrandom, bytes, sizeof bytes, 0);
+  long result = read_random(bytes, sizeof bytes);
   char *letters = template + strlen(template) - suffix_length - RANDOM_LETTERS;
   for (int i = 0; i < RANDOM_LETTERS; i++) letters[i] = LETTERS[bytes[i] % (sizeof LETTERS - 1)];
   return result;
