@@ -10,11 +10,16 @@
 
 #define LARGEST_FILE ((size_t)(4 * GIB - 1))
 
-/* Passes over blank lines and comments, and counts them. */
+static bool is_comment_or_prompt(const char *line) {
+  return *line == '#' || starts_with(line, "//") || starts_with(line, ">>> ") ||
+         starts_with(line, "In [");
+}
+
+/* Passes over blank lines, comments and what was typed at Python's prompt, and counts them. */
 static const char *skip_preamble(const char *text, size_t *line) {
   for (;; ++*line) {
     const char *first = text + strspn(text, " \t\r"), *end = strchr(first, '\n');
-    if (!end || (first != end && *first != '#' && !starts_with(first, "//"))) return text;
+    if (!end || (first != end && !is_comment_or_prompt(first))) return text;
     text = end + 1;
   }
 }

@@ -18,6 +18,19 @@ t.test("a causal model gets a prompt and its completion as one sequence", functi
   end
 end)
 
+t.test("a prompt is added to its completion under any of its usual names", function()
+  local _, wanted = run("train " .. GPT2, "120\n480\n")
+  for _, header in ipairs({
+    "question_len,answer_len",
+    "instruction_tokens,output_tokens",
+    "context_length,response_length",
+    "query_length,response_length",
+    "problem_tokens,solution_tokens",
+  }) do
+    t.equal(select(2, run("train " .. GPT2, header .. "\n12,108\n48,432\n")), wanted, header)
+  end
+end)
+
 t.test("labels, and a part of the whole length, aren't added", function()
   for _, header in ipairs({ "input_length,label_length", "length,completion_length" }) do
     local notes = run("train " .. GPT2, header .. "\n120,108\n480,432\n")

@@ -63,6 +63,19 @@ static const char *const SOURCES[] = {
     "{\"x\": NaN, \"length\": 512}\n{\"x\": -Infinity, \"length\": 30}\n{\"length\": 1024}\n",
     "0     512\n1      30\n2    1024\nName: length, dtype: int64\n",
     "2,512\n0,30\n1,1024\n",
+    "    length\n17     512\n3       30\n52    1024\n",
+    "   length  label\n0     512      3\n1      30      2\n2    1024      4\n\n[3 rows x 2 "
+    "columns]\n",
+    "|    |   length |\n|---:|---------:|\n|  0 |      512 |\n|  1 |       30 |\n|  2 |     1024 "
+    "|\n",
+    "\r\nLength\r\n------\r\n   512\r\n    30\r\n  1024\r\n",
+    " length \n--------\n    512\n     30\n   1024\n(3 rows)\n",
+    "In [3]: lengths\nOut[3]:\n[512,\n 30,\n 1024]\n",
+    ">>> lengths\n[512, 30, 1024]\n",
+    "torch.Size([512])\ntorch.Size([30])\ntorch.Size([1024])\n",
+    "{'length': {0: 512, 1: 30, 2: 1024}}",
+    "{\"id\":{\"7\":1,\"2\":5,\"9\":6},\"length\":{\"7\":512,\"2\":30,\"9\":1024}}",
+    "{\"7\":{\"length\":512},\"2\":{\"length\":30},\"9\":{\"length\":1024}}",
     "# train\n[512, 30, 1024]",
     "(train split)\n512\n30\n1024\n",
     "[[512], [30], [\"1024\"]]",
@@ -80,6 +93,8 @@ static const char *const PAIRS[] = {
     "tgt_len;src_len\n2;4\n1;3\n",
     ",source,target\n0,4,2\n1,3,1\n",
     "0,1\n4,2\n3,1\n",
+    "total_tokens,prompt_tokens,completion_tokens\n6,4,2\n4,3,1\n",
+    "   source  target\n5       4       2\n9       3       1\n",
     "input_ids,labels\n\"[5, 6, 7, 8]\",\"[-100, 9]\"\n[ 5  6  7],[9]\n",
     "[[4, 2], [3, 1]]",
     "[4, 2]\n[3, 1]\n",
@@ -102,6 +117,10 @@ TEST(every_form_gives_the_same_lengths) {
 
 TEST(one_tokenized_example_is_one_length) {
   CHECK_TEXT(read_as("{\"input_ids\": [101, 2023, 102]}\n", NULL, NULL), "3");
+}
+
+TEST(a_printed_data_frame_of_one_row_is_one_length) {
+  CHECK_TEXT(read_as("   length\n7     120\n", NULL, NULL), "120");
 }
 
 TEST(columns_are_chosen_by_name_or_number) {
@@ -159,6 +178,20 @@ TEST(doubtful_files_are_refused_with_the_cause) {
       {"7,120\n2,480\n9,33\n4,900\n", "shuffled index"},
       {"     50 120\n      7 480\n      3 900\n", "histogram"},
       {"9,2\n9,4\n9,5\n9,7\n9,8\n9,11\n9,12\n9,15\n", "second column only rises"},
+      {"[(90, 9), (480, 7), (33, 7), (900, 5), (77, 2), (51, 1), (640, 1), (8, 1)]", "never rises"},
+      {"Counter({120: 50, 480: 7, 900: 3})\n", "histogram"},
+      {"{\"length\": {\"120\": 50, \"480\": 7}}", "histogram"},
+      {"length\n120    50\n480     7\nName: count, dtype: int64\n", "histogram"},
+      {"17    120\n3     480\n52     33\nName: length, dtype: int64\n", "first column is an index"},
+      {"(8, 120)\n(8, 480)\n(8, 33)\n", "like a batch size"},
+      {",length\ncount,90.0\nmean,383.0\nstd,100.0\nmin,33.0\n50%,300.0\nmax,900.0\n",
+       "statistics"},
+      {"count    90.0\nmean    383.2\nmax     900.0\nName: length, dtype: float64\n", "statistics"},
+      {"{\"examples\": 1000, \"max_length\": 900}", "statistics"},
+      {"prompt_len,response_len,total_len\n4,2,9\n", "several columns"},
+      {"   length\n0     120\n..    ...\n99    900\n", "line 3: Python printed '...'"},
+      {"input_ids\n[101 102]\n[ 101 2023 ...    6  102]\n", "line 3: Python printed '...'"},
+      {"{\"text\": \"Hello\"}\n{\"text\": \"there\"}\n", "doesn't tokenize"},
       {"[[1, 2, 3], [4, 5]]", "token ids or lengths?"},
       {"{\"lengths\": [5, 6]}\n{\"lengths\": [7]}\n", "can't tell"},
       {"{\"source\": [5, 6], \"target\": [7]}", "'source' has 2 lengths, but 'target' has 1"},

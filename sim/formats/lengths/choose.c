@@ -22,14 +22,17 @@ static const struct {
 } VOCABULARY[] = {
     {NAME_LENGTH, "len lens length lengths seqlen seqlens ntokens ntok"},
     {NAME_TOKENS, "token tokens toks ids"},
-    {NAME_SOURCE, "source sources src input inputs prompt encoder article document"},
+    {NAME_SOURCE, "source sources src input inputs prompt encoder article document question "
+                  "instruction context query problem"},
     {NAME_TARGET, "target targets tgt trg output outputs decoder summary completion "
-                  "response answer highlights"},
+                  "response answer solution highlights"},
     {NAME_TARGET | NAME_LABELS, "labels"},
     {NAME_TARGET | NAME_LABELS | NAME_CLASS, "label"},
     {NAME_INDEX, "id idx index unnamed row"},
     {NAME_OTHER_UNIT, "char chars character characters byte bytes word words"},
     {NAME_MASK, "mask type position"},
+    {NAME_TOTAL, "total"},
+    {NAME_STATISTIC, "max min mean avg average median"},
 };
 
 unsigned name_meanings(Cell name) {
@@ -160,14 +163,32 @@ static bool is_within(const Column *column, int32_t least, int32_t most) {
   return !column->fault[0];
 }
 
+static bool never_rises(const Column *column) {
+  for (size_t i = 1; i < column->values.count; i++)
+    if (column->values.items[i] > column->values.items[i - 1]) return false;
+  return true;
+}
+
+static bool looks_like_shapes(const Choice *pair) {
+  if (pair->source->values.count < ROWS_TO_SEE_COUNTING) return false;
+  int32_t batch = pair->source->values.items[0];
+  return is_within(pair->source, batch, batch) &&
+         is_within(pair->target, batch + 1, LONGEST_SEQUENCE);
+}
+
 /* Why two columns without names may not be sources and targets, or NULL. */
 static const char *doubt_about_pair(const Table *table, const Choice *pair) {
   if (pair->source->values.count >= ROWS_TO_SEE_RISING && rises(pair->source, LONGEST_SEQUENCE))
     return "the first column only rises, like an index or a histogram";
   if (pair->target->values.count >= ROWS_TO_SEE_RISING && rises(pair->target, LONGEST_SEQUENCE))
     return "the second column only rises, like the values of a histogram";
-  /* So many lengths would repeat, and so few would be spread more widely. */
+  if (table->is_series) return "the first column is an index, or what value_counts() counted";
+  if (looks_like_shapes(pair)) return "the first column never changes, like a batch size";
   size_t rows = pair->source->values.count;
+  if (rows >= ROWS_TO_SEE_RISING && never_rises(pair->target) &&
+      is_distinct_below(pair->source, LONGEST_SEQUENCE))
+    return "the second column never rises, like the counts of a histogram";
+  /* So many lengths would repeat, and so few would be spread more widely. */
   if (is_distinct_below(pair->source, rows < ROWS_TO_SEE_REPEATS ? 4 * rows : LONGEST_SEQUENCE))
     return "no value of the first column repeats, as in a shuffled index";
   if (is_within(pair->target, 0, 1)) return "the second column holds only 0 and 1";
@@ -204,7 +225,7 @@ static bool find_by_shape(const Table *table, Choice *choice, Error *error) {
 }
 
 static bool is_histogram(const Table *table) {
-  if (table->is_from_uniq && table->columns.count == 2) return true;
+  if (table->is_counted && table->columns.count == 2) return true;
   for (size_t i = 0; table->columns.count > 1 && i < table->columns.count; i++)
     if (cell_is_one_of(cell_of(table->columns.items[i].name), "count counts frequency freq") &&
         !is_index(table, table->columns.items))
@@ -212,11 +233,59 @@ static bool is_histogram(const Table *table) {
   return false;
 }
 
+static bool is_sum(const Column *total, const Choice *parts) {
+  size_t count = total->values.count;
+  if (parts->source->values.count != count || parts->target->values.count != count) return false;
+  for (size_t i = 0; i < count; i++)
+    if (total->values.items[i] != parts->source->values.items[i] + parts->target->values.items[i])
+      return false;
+  return true;
+}
+
+static bool names_total(const Column *column, const Choice *choice) {
+  return meanings_of(column) & NAME_TOTAL && names_source(column, choice);
+}
+
+static bool names_source_but_no_total(const Column *column, const Choice *choice) {
+  return names_source(column, choice) && !names_total(column, choice);
+}
+
+/* A total beside its two parts says nothing more, and an encoder-decoder needs the parts. */
+static bool find_parts_of_total(const Table *table, Choice *choice) {
+  Choice parts = {0};
+  const Column *total = NULL;
+  bool found = find_named(table, names_total, &parts, &total) && total &&
+               find_named(table, names_source_but_no_total, &parts, &parts.source) &&
+               parts.source && find_named(table, names_target, &parts, &parts.target) &&
+               parts.target && is_sum(total, &parts);
+  if (found) choice->source = parts.source;
+  return found;
+}
+
+static bool holds_statistics(const Table *table) {
+  for (size_t i = 0; table->rows == 1 && i < table->columns.count; i++)
+    if (meanings_of(&table->columns.items[i]) & NAME_STATISTIC) return true;
+  return 2 * table->statistics_rows > table->rows;
+}
+
+static bool holds_only_text(const Table *table) {
+  for (size_t i = 0; i < table->columns.count; i++)
+    if (table->columns.items[i].numbers) return false;
+  return table->rows > 0;
+}
+
 static bool find_source(const Table *table, Choice *choice, Error *error) {
+  if (holds_only_text(table))
+    return FAIL(error, "it holds no numbers, and oomsim doesn't tokenize text; save each "
+                       "example's len(input_ids), one number a line");
+  if (holds_statistics(table))
+    return FAIL(error, "it holds statistics, not one length for each example; save those, or "
+                       "describe them as in --lengths lognormal:300,0.7");
   if (is_histogram(table))
-    return FAIL_ASKING(table, "it looks like a histogram, not one row an example", BOTH_FLAGS,
-                       error);
-  if (!find_named(table, names_source, choice, &choice->source))
+    return FAIL_ASKING(table, "it looks like a histogram, and not one row for each example",
+                       BOTH_FLAGS, error);
+  if (!find_named(table, names_source, choice, &choice->source) &&
+      !find_parts_of_total(table, choice))
     return FAIL_ASKING(table, "several columns could hold the lengths", BOTH_FLAGS, error);
   return choice->source || find_by_shape(table, choice, error);
 }

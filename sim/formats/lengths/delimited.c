@@ -1,11 +1,12 @@
 /* Lengths as delimited text. Titles and a header may stand before the first row of data; after it,
- * only blank lines, comments and the same header again are passed over. */
+ * only blank lines, rules, comments, the same header again and a printed table's footer are passed
+ * over. */
 #include <ctype.h>
 #include <string.h>
 
 #include "formats/lengths/table.h"
 
-enum { SAMPLE_ROWS = 200, MOST_TITLE_ROWS = 20, MOST_CELLS = 10000000 };
+enum { SAMPLE_ROWS = 200, MOST_TITLE_ROWS = 20, MOST_CELLS = 10000000, LONGEST_NAME = 63 };
 
 typedef struct {
   const char *at;
@@ -15,6 +16,7 @@ typedef struct {
 
 typedef struct {
   ARRAY(Cell) cells; /* without the empty ones at its end */
+  const char *text;
   size_t line;
   bool comment, unclosed, overfull;
 } Row;
@@ -68,9 +70,18 @@ static void take_cell(Cursor *cursor, Row *row) {
   ARRAY_PUSH(row->cells, trim(start, cursor->at, false));
 }
 
-/* Reads the next row that isn't blank. False at the end. */
+/* As under the header of a table in Markdown, PowerShell or a SQL shell. */
+static bool is_rule(const char *line) {
+  size_t size = strspn(line, "-+|: \r"), dashes = 0;
+  for (size_t i = 0; i < size; i++) dashes += line[i] == '-';
+  return dashes >= 3 && (!line[size] || line[size] == '\n');
+}
+
+/* Reads the next row that isn't blank or a rule. False at the end. */
 static bool next_row(Cursor *cursor, Row *row) {
   for (row->cells.count = 0; !row->cells.count && *cursor->at;) {
+    if (is_rule(cursor->at)) cursor->at += strcspn(cursor->at, "\n");
+    row->text = cursor->at;
     row->line = cursor->line;
     row->unclosed = row->overfull = false;
     row->comment = cursor->at[0] == '#' && isspace((unsigned char)cursor->at[1]);
@@ -154,13 +165,24 @@ static bool is_last_header(const Row *header, const Row *next) {
   return !memchr(first.start, ' ', first.size) && names_lengths(header) && !names_lengths(next);
 }
 
+/* pandas ends a printed Series with "Name: length, dtype: int64". */
+static bool is_series_footer(const Row *row) {
+  return row->cells.count >= 2 && cell_is_one_of(row->cells.items[row->cells.count - 2], "dtype:");
+}
+
+/* pandas' "[4 rows x 2 columns]", or psql's "(4 rows)". */
+static bool is_size_footer(const Row *row) {
+  if (*row->text != '[' && *row->text != '(') return false;
+  return starts_with(row->text + 1 + strspn(row->text + 1, "0123456789"), " rows");
+}
+
 /* Whether a header comes later, so that a row such as "Exported,2024" is a title. */
 static bool header_follows(Cursor cursor) {
   Row row = {0};
   bool found = false;
   for (int n = 0; !found && n < MOST_TITLE_ROWS && next_row(&cursor, &row); n++) {
     if (count_numeric(&row) == row.cells.count) break;
-    found = !holds_values(&row) && names_lengths(&row);
+    found = !holds_values(&row) && names_lengths(&row) && !is_series_footer(&row);
   }
   free(row.cells.items);
   return found;
@@ -232,19 +254,18 @@ static bool is_summary(const Row *row) {
   return false;
 }
 
-/* pandas ends a printed Series with "Name: length, dtype: int64". That of value_counts() is named
- * "count", and holds no lengths. */
-static bool is_series_footer(const Row *row) {
-  size_t count = row->cells.count;
-  return count >= 2 && cell_is_one_of(row->cells.items[count - 2], "dtype:") &&
-         !cell_is_one_of(row->cells.items[1], "count,");
-}
-
 static bool is_last(Cursor cursor) {
   Row row = {0};
   while (next_row(&cursor, &row) && row.comment) continue;
   free(row.cells.items);
   return !row.cells.count;
+}
+
+static bool take_footer(Table *table, const Row *row, Cursor cursor) {
+  if ((!is_series_footer(row) && !is_size_footer(row)) || !is_last(cursor)) return false;
+  table->is_series = is_series_footer(row);
+  table->is_counted |= table->is_series && cell_is_one_of(row->cells.items[1], "count,");
+  return true;
 }
 
 /* As in "Lengths of train: [120, 480, 33]", whose first and last values would pass for text. */
@@ -263,6 +284,10 @@ static bool check_no_printed_list(const Row *row, Error *error) {
 
 static bool add_row(Table *table, const Row *row, bool named, Error *error) {
   table->place = row->line;
+  Cell first = row->cells.items[0];
+  if (table->separator == ' ' && cell_is_one_of(first, ".. ..."))
+    return FAIL(error, "line %zu: " ABBREVIATED, row->line);
+  table->statistics_rows += cell_is_one_of(first, "count mean std min 25% 50% 75% max median");
   if (!check_row(row, error) || (!table->rows && !check_no_printed_list(row, error)) ||
       (!named && !check_no_thousands(table, row, error)))
     return false;
@@ -277,8 +302,26 @@ static bool add_row(Table *table, const Row *row, bool named, Error *error) {
 /* Tells a header from a title by its number of cells. That fails when spaces separate the cells, as
  * a title has many words too. */
 static bool is_header(const Row *header, const Row *row, char separator) {
+  if (header->cells.count == 1 && header->cells.items[0].size > LONGEST_NAME) return false;
   if (header->cells.count == row->cells.count) return true;
   return header->cells.count > 1 && separator != ' ' && !header->comment;
+}
+
+/* A printed DataFrame has only blanks above its index. */
+static bool is_header_without_index(const Row *header, const Row *row, char separator) {
+  return separator == ' ' && header->cells.count && header->cells.count + 1 == row->cells.count &&
+         starts_with(header->text, "  ") && isdigit((unsigned char)*row->text);
+}
+
+static bool add_columns(Table *table, const Row *header, const Row *row, bool *named,
+                        Error *error) {
+  bool has_index = is_header_without_index(header, row, table->separator);
+  *named = has_index || is_header(header, row, table->separator);
+  if (has_index && !table_add_column(table, cell_of(""), error)) return false;
+  for (size_t i = 0; i < (*named ? header : row)->cells.count; i++)
+    if (!table_add_column(table, *named ? header->cells.items[i] : cell_of(""), error))
+      return false;
+  return true;
 }
 
 /* With no separator in the data, a header of several columns would pass for one name. */
@@ -294,15 +337,15 @@ static bool read_rows(Table *table, Cursor *cursor, const Row *header, Row *row,
   if (is_cut_in_first_cell(header, *cursor))
     return FAIL(error, "line %zu has fewer values than the header (is it cut short?)", row->line);
   bool numbers = count_numeric(row) == row->cells.count;
-  if (numbers && header->cells.count < row->cells.count && is_last(*cursor))
+  if (numbers && header->cells.count < row->cells.count && is_last(*cursor) &&
+      !is_header_without_index(header, row, table->separator))
     return add_as_list(table, row, error);
-  bool named = is_header(header, row, cursor->separator);
-  for (size_t i = 0; i < (named ? header : row)->cells.count; i++)
-    if (!table_add_column(table, named ? header->cells.items[i] : cell_of(""), error)) return false;
+  bool named;
+  if (!add_columns(table, header, row, &named, error)) return false;
   do {
     if (row->comment && (numbers || row->cells.count != table->columns.count)) continue;
     if (is_same_row(row, header) && !count_numeric(row)) continue;
-    if (is_series_footer(row) && is_last(*cursor)) continue;
+    if (take_footer(table, row, *cursor)) continue;
     if (is_summary(row) && is_last(*cursor))
       return FAIL(error, "line %zu sums up the others; remove it", row->line);
     if (!add_row(table, row, named, error)) return false;
@@ -321,7 +364,7 @@ static bool starts_as_uniq_prints(const char *text) {
 bool table_read_delimited(Table *table, const char *text, Error *error) {
   Row header = {0}, row = {0};
   table->unit = "line";
-  table->is_from_uniq = starts_as_uniq_prints(text);
+  table->is_counted = starts_as_uniq_prints(text);
   table->separator = find_separator(text, &row);
   Cursor cursor = {text, 1, table->separator};
   bool read = !find_data(&cursor, &header, &row) || read_rows(table, &cursor, &header, &row, error);

@@ -82,9 +82,35 @@ static bool is_sequence(const cJSON *item) {
   return expected > 0;
 }
 
+static bool has_numbers_as_keys(const cJSON *item) {
+  if (!cJSON_IsObject(item) || !item->child) return false;
+  int64_t key;
+  for (const cJSON *child = item->child; child; child = child->next)
+    if (!parse_integer(child->string, &key)) return false;
+  return true;
+}
+
+static bool have_same_keys(const cJSON *a, const cJSON *b) {
+  if (!cJSON_IsObject(b)) return false;
+  for (a = a->child, b = b->child; a && b; a = a->next, b = b->next)
+    if (strcmp(a->string, b->string) != 0) return false;
+  return !a && !b;
+}
+
+/* A DataFrame that was filtered or shuffled keeps its old index as each column's keys. One column
+ * alone can't be told from a histogram. */
+static bool is_data_frame(const cJSON *object) {
+  const cJSON *first = object->child;
+  if (!has_numbers_as_keys(first) || !first->next) return false;
+  for (const cJSON *member = first->next; member; member = member->next)
+    if (!have_same_keys(first, member)) return false;
+  return true;
+}
+
 static bool add_columns(Table *table, const cJSON *object, Error *error) {
+  bool are_all_columns = is_data_frame(object);
   for (const cJSON *member = object->child; member; member = member->next) {
-    if (!is_sequence(member)) continue;
+    if (!are_all_columns && !is_sequence(member)) continue;
     Column *column = table_add_column(table, cell_of(member->string), error);
     if (!column) return false;
     for (const cJSON *item = member->child; item; item = item->next) {
@@ -110,6 +136,7 @@ static bool names_tokens(const char *name) {
 static bool add_object(Table *table, const cJSON *object, Error *error) {
   const cJSON *names = json_member(object, "columns"), *data = json_member(object, "data");
   if (cJSON_IsArray(names) && cJSON_IsArray(data)) return add_split(table, names, data, error);
+  if (is_data_frame(object)) return add_columns(table, object, error);
   const cJSON *last = NULL;
   size_t sequences = 0;
   bool one_example = false;
@@ -120,6 +147,9 @@ static bool add_object(Table *table, const cJSON *object, Error *error) {
     one_example |= ends_with(member->string, "_ids") && names_tokens(member->string) &&
                    cJSON_IsNumber(member->child);
   }
+  if (!last && (has_numbers_as_keys(object) || has_numbers_as_keys(object->child)))
+    return FAIL(error, "its keys could be the lengths of a histogram or a shuffled index; save a "
+                       "list with one length for each example");
   if (!last || one_example) return add_row(table, object, error);
   bool wraps_rows = sequences == 1 && (cJSON_IsObject(last->child) ||
                                        (cJSON_IsArray(last->child) && !names_tokens(last->string)));
@@ -133,10 +163,7 @@ static cJSON *parse_as_python(const char *text, size_t size, size_t line, Error 
   PythonText kind = python_to_json(text, size, &json);
   cJSON *document =
       kind == PYTHON_REWRITTEN ? json_parse(text_string(&json), json.size, line, &ignored) : NULL;
-  if (kind == PYTHON_ABBREVIATED)
-    error_format(error,
-                 "line %zu: Python printed '...' in place of most values; write one number a line",
-                 line);
+  if (kind == PYTHON_ABBREVIATED) error_format(error, "line %zu: " ABBREVIATED, line);
   text_free(&json);
   return document;
 }
@@ -183,8 +210,9 @@ bool table_read_json(Table *table, const char *text, size_t first_line, Error *e
   if (!document) return false;
   table->unit = "item";
   table->place = 1;
-  bool read =
-      is_sequence(document) ? add_rows(table, document, error) : add_object(table, document, error);
+  bool has_rows =
+      is_sequence(document) || (has_numbers_as_keys(document) && cJSON_IsObject(document->child));
+  bool read = has_rows ? add_rows(table, document, error) : add_object(table, document, error);
   cJSON_Delete(document);
   return read;
 }

@@ -28,10 +28,9 @@ static size_t name_size(const char *at) {
 static bool starts_wrapper(const char *at) {
   size_t size = name_size(at), start = size;
   while (start && at[start - 1] != '.') start--;
-  return at[size] == '(' &&
-         cell_is_one_of(
-             (Cell){at + start, size - start, false},
-             "tensor array column int16 int32 int64 uint16 uint32 uint64 float32 float64");
+  return at[size] == '(' && cell_is_one_of((Cell){at + start, size - start, false},
+                                           "tensor size array column counter int16 int32 int64 "
+                                           "uint16 uint32 uint64 float32 float64");
 }
 
 /* A title may start with a bracket too, as "(train split)" does. */
@@ -42,6 +41,10 @@ static bool starts_sequence(const char *at) {
 
 const char *python_find_start(const char *text) {
   text += strspn(text, BLANKS);
+  if (starts_with(text, "Out[")) { /* IPython's prompt */
+    text += strspn(text, "Out[0123456789");
+    if (starts_with(text, "]:")) text += 2 + strspn(text + 2, BLANKS);
+  }
   if (starts_sequence(text)) return text;
   const char *mark = text + name_size(text);
   mark += strspn(mark, " ");
@@ -110,7 +113,9 @@ static void add_word(Rewriter *rewriter) {
   Cell word = {rewriter->at, strcspn(rewriter->at, BLANKS ",:()[]{}'\""), false};
   rewriter->at += word.size;
   begin_value(rewriter);
-  if (cell_is_one_of(word, "none nan inf -inf infinity -infinity <na>"))
+  if (*rewriter->at == ':' && cell_is_numeric(word)) /* JSON's keys are strings */
+    text_printf(rewriter->json, "\"%.*s\"", (int)word.size, word.start);
+  else if (cell_is_one_of(word, "none nan inf -inf infinity -infinity <na>"))
     text_add(rewriter->json, "null");
   else if (cell_is_one_of(word, "true false"))
     text_add(rewriter->json, word.size == strlen("true") ? "true" : "false");

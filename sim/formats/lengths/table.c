@@ -35,6 +35,13 @@ static bool is_list(Cell cell) {
          is_made_of(cell.start + 1, cell.size - 2, "-, \r\n");
 }
 
+/* Data sets write their CSV through NumPy, which shortens an array of over 1,000 tokens. */
+static bool is_abbreviated_list(Cell cell) {
+  for (size_t i = 1; i + 3 < cell.size && cell.start[0] == '['; i++)
+    if (memcmp(cell.start + i, "...", 3) == 0) return is_made_of(cell.start + 1, i - 1, "-, \r\n");
+  return false;
+}
+
 static bool is_number(Cell cell) {
   size_t lead = cell.size > 1 && strchr("+-.", cell.start[0]);
   if (!cell.size || cell.size > LONGEST_NUMBER || !isdigit((unsigned char)cell.start[lead]))
@@ -44,7 +51,9 @@ static bool is_number(Cell cell) {
   return is_made_of(cell.start, cell.size, ".,eE+-");
 }
 
-bool cell_is_numeric(Cell cell) { return is_number(cell) || is_list(cell); }
+bool cell_is_numeric(Cell cell) {
+  return is_number(cell) || is_list(cell) || is_abbreviated_list(cell);
+}
 
 Column *table_add_column(Table *table, Cell name, Error *error) {
   if (table->columns.count == MOST_COLUMNS) {
@@ -167,6 +176,9 @@ void column_add_text(const Table *table, Column *column, Cell cell) {
     add_written_number(table, column, cell);
   } else if (is_list(cell)) {
     column_add_list(table, column, count_list_items(cell));
+  } else if (is_abbreviated_list(cell)) {
+    spoil(table, column, ABBREVIATED);
+    column_add_list(table, column, 0);
   } else {
     column->cells++;
     if (!cell.size) spoil(table, column, "the value is missing");

@@ -28,8 +28,12 @@ typedef struct {
   char separator;   /* of delimited text, or 0 */
   const char *unit; /* with `place`, where the reader is: "line" 12 */
   size_t place;
-  bool is_from_uniq; /* its first row is laid out as `uniq -c` prints a count and a value */
+  bool is_counted;        /* it is laid out as `uniq -c` or value_counts() prints */
+  bool is_series;         /* pandas printed it, with the index as the first column */
+  size_t statistics_rows; /* those that start with a word such as "mean" */
 } Table;
+
+#define ABBREVIATED "Python printed '...' in place of most values; write one number a line"
 
 bool table_read_delimited(Table *table, const char *text, Error *error);
 bool table_read_json(Table *table, const char *text, size_t first_line, Error *error);
@@ -69,6 +73,8 @@ enum {
   NAME_OTHER_UNIT = 64,
   NAME_MASK = 128,
   NAME_LABELS = 256,
+  NAME_TOTAL = 512,
+  NAME_STATISTIC = 1024,
 };
 unsigned name_meanings(Cell name);
 
