@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/progress.h"
 #include "base/size.h"
@@ -189,6 +190,17 @@ static void drop_mentions(Messages *messages) {
   messages->count = kept;
 }
 
+/* A notebook's file has each error twice, and the traceback only before the second. */
+static void share_tracebacks(Messages *messages) {
+  for (size_t i = 1; i < messages->count; i++) {
+    Message *first = &messages->items[i - 1], *second = &messages->items[i];
+    if (!first->origin.phase && !first->origin.place[0] && first->rank == second->rank &&
+        message_gives(first, FIGURE_ALLOCATED) &&
+        memcmp(first->figures, second->figures, sizeof first->figures) == 0)
+      first->origin = second->origin;
+  }
+}
+
 bool messages_parse(const Text *content, Messages *messages, Error *error) {
   Log log = log_sort(content);
   PhraseIndex phrases = {0};
@@ -210,6 +222,7 @@ bool messages_parse(const Text *content, Messages *messages, Error *error) {
   }
   ARRAY_SORT(*messages, by_use_then_order);
   drop_mentions(messages);
+  share_tracebacks(messages);
   bool on_windows = platform_is_windows(content);
   for (size_t i = 0; i < messages->count; i++) messages->items[i].on_windows = on_windows;
   return true;

@@ -59,13 +59,14 @@ static DecodedCharacter read_entity(const char *at) {
                                      : (DecodedCharacter){'&', 1};
 }
 
-/* What pagers, syslog and web pages write in place of the escape character or a blank. */
+/* What pagers, syslog and web pages write in place of a control character or a blank. */
 static DecodedCharacter read_substitute(const char *at) {
   static const struct {
     const char *bytes;
     int character;
   } SUBSTITUTES[] = {{"^[", ESCAPE},
                      {"#033", ESCAPE},
+                     {"#012", '\r'},
                      {"\xef\xbf\xbd", ESCAPE},
                      {"\xe2\x90\x9b", ESCAPE},
                      {"\xe2\x86\x90", ESCAPE},

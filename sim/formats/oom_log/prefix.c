@@ -18,12 +18,14 @@ static int64_t number_after(const char *part, const char *lead) {
   return digits && digits < 8 ? strtoll(number, NULL, 10) : UNSAID;
 }
 
-/* [rank3] is PyTorch's, [default3] torchrun's and [1,3] mpirun's. Others, such as a time or a
- * source line, change from one line of a writer to the next. */
+/* [rank3] is PyTorch's, [default3] torchrun's, [1,3] mpirun's, [1,mpirank:3,algo-1] SageMaker's and
+ * [pod/name/container] kubectl's. Others, such as a time or a source line, change from one line of
+ * a writer to the next. */
 static void read_bracketed(Prefix *prefix, const char *part) {
   int64_t rank = GREATER(number_after(part, "[rank"), number_after(part, "[1,"));
+  if (rank == UNSAID) rank = number_after(part, "[1,mpirank");
   if (rank != UNSAID) *prefix = (Prefix){.size = prefix->size, .rank = rank};
-  if (rank != UNSAID || number_after(part, "[default") != UNSAID)
+  if (rank != UNSAID || number_after(part, "[default") != UNSAID || starts_with(part, "[pod/"))
     prefix->writer = hash_string(prefix->writer, part);
 }
 

@@ -38,10 +38,19 @@ static const struct {
     {LOADING, "torch/nn/", " __init__ "},
 };
 
+/* The ".py" that " in " follows. A logger may have put its own file's name before it. */
+static char *find_frame_suffix(char *text) {
+  for (char *suffix = text; (suffix = strstr(suffix, ".py")); suffix++) {
+    const char *in = strstr(suffix, " in ");
+    if (in && strspn(suffix + 3, " ,:line0123456789") >= (size_t)(in - suffix - 3)) return suffix;
+  }
+  return NULL;
+}
+
 /* Cuts a line such as `File a.py , line 3, in f`, `a.py:3 in f` or `a.py in A.f(x)` into parts. */
 static bool read_frame(char *text, TracebackFrame *frame) {
-  char *suffix = strstr(text, ".py"), *in = suffix ? strstr(suffix, " in ") : NULL;
-  if (!in || strspn(suffix + 3, " ,:line0123456789") < (size_t)(in - suffix - 3)) return false;
+  char *suffix = find_frame_suffix(text), *in = suffix ? strstr(suffix, " in ") : NULL;
+  if (!in) return false;
   char *path = suffix, *function = in + 4, *digits = strpbrk(suffix, "0123456789");
   while (path > text && path[-1] != ' ') path--;
   function[strcspn(function, " (")] = '\0';
