@@ -80,7 +80,8 @@ t.test("a broken file names its line, and one beyond a limit names the limit", f
     doubling = ("%sa%d: &a%d [*a%d, *a%d]\n"):format(doubling, i, i, i - 1, i - 1)
   end
   for lines, wanted in pairs({
-    ["bf16: true\n\tfp16: false\n"] = "line 3",
+    ["bf16: true\n\tfp16: false\n"] = "Line 3 is indented with a tab",
+    ["bf16:\u{a0}true\nfp16: false\n"] = "Line 2 has a no-break space",
     ["a: [1, 2\nb: 3\n"] = "starts in line 2",
     ["a: 'open\n"] = "starts in line 2",
     ["a: \xff\n"] = "line 2",

@@ -117,6 +117,22 @@ static size_t line_at(const char *text, size_t offset) {
   return line;
 }
 
+/* Names what can't be seen in an editor. libyaml notices a no-break space up to a line later. */
+static void add_invisible_cause(const char *text, size_t size, size_t fault_line, Error *error) {
+  bool is_indent = true;
+  for (size_t i = 0, line = 1; i < size && line <= fault_line; line += text[i++] == '\n') {
+    const char *cause = NULL;
+    if (line == fault_line && is_indent && text[i] == '\t') cause = "is indented with a tab";
+    if (line + 1 >= fault_line && i + 1 < size && memcmp(text + i, "\xc2\xa0", 2) == 0)
+      cause = "has a no-break space";
+    is_indent = text[i] == '\n' || (is_indent && text[i] == ' ');
+    if (!cause) continue;
+    Error syntax = *error;
+    error_format(error, "%s. Line %zu %s; use plain spaces", syntax.message, line, cause);
+    return;
+  }
+}
+
 /* libyaml gives a fault of the encoding as an offset, and any other as a line. */
 static bool fail_syntax(const yaml_parser_t *parser, const char *text, size_t size, Error *error) {
   const char *problem = parser->problem ? parser->problem : "it can't be read";
@@ -125,11 +141,14 @@ static bool fail_syntax(const yaml_parser_t *parser, const char *text, size_t si
                 line_at(text, LESSER(parser->problem_offset, size)), problem);
   const yaml_mark_t *at = &parser->problem_mark;
   if (!parser->context || parser->context_mark.line == at->line)
-    return FAIL(error, "line %zu, column %zu: not valid YAML: %s", at->line + 1, at->column + 1,
-                problem);
-  return FAIL(error, "line %zu, column %zu: not valid YAML: %s, %s that starts in line %zu",
-              at->line + 1, at->column + 1, problem, parser->context,
-              parser->context_mark.line + 1);
+    error_format(error, "line %zu, column %zu: not valid YAML: %s", at->line + 1, at->column + 1,
+                 problem);
+  else
+    error_format(error, "line %zu, column %zu: not valid YAML: %s, %s that starts in line %zu",
+                 at->line + 1, at->column + 1, problem, parser->context,
+                 parser->context_mark.line + 1);
+  add_invisible_cause(text, size, at->line + 1, error);
+  return false;
 }
 
 static bool read_events(Builder *builder, yaml_parser_t *parser, const char *text, size_t size,
