@@ -94,7 +94,7 @@ TEST(snapshot_refuses_a_trace_that_references_multiply) {
   fclose(stream);
   Error error = {.message = ""};
   CHECK(!snapshot_read((PickleSource){&content, NULL}, &error));
-  CHECK_CONTAINS(error.message, "more items than the file has bytes");
+  CHECK_CONTAINS(error.message, "more items than a file of this size");
   free(content.data);
 }
 

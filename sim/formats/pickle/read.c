@@ -129,7 +129,7 @@ static bool read_put(Reader *reader, size_t size) {
 
 static bool refuse(Reader *reader, uint8_t opcode) {
   static const char OBJECT[] = "would build or call a Python object, and only plain data is read";
-  static const char CYCLE[] = "serves only data that contains itself";
+  static const char CYCLE[] = "is only for data that contains itself, which no snapshot does";
   static const char TEXT[] = "belongs to protocol 0, and only protocols 2 to 5 are read";
   static const char BUFFER[] = "needs data from outside the file";
   static const struct {
@@ -165,7 +165,7 @@ static bool refuse(Reader *reader, uint8_t opcode) {
   };
   reader->at--;
   if (!REFUSED[opcode].name)
-    return FAIL(reader->error, "the pickle is damaged: 0x%02x is no opcode here", opcode);
+    return FAIL(reader->error, "the pickle is damaged: 0x%02x isn't a valid opcode here", opcode);
   return FAIL(reader->error, "the opcode %s %s", REFUSED[opcode].name, REFUSED[opcode].reason);
 }
 
@@ -233,7 +233,9 @@ static bool read_protocol(Reader *reader) {
 static bool read_padding(Reader *reader) {
   for (; refill(reader, 1); reader->at++) {
     if (reader->at == reader->end) return true;
-    if (*reader->at) return FAIL(reader->error, "more follows the end of the pickle");
+    if (*reader->at)
+      return FAIL(reader->error,
+                  "more follows the end of the pickle, and a file may hold only one snapshot");
   }
   return false;
 }

@@ -98,15 +98,15 @@ static int64_t capacity_at_oom(const Dump *dump, const Refusals *refusals, Text 
     needed = round_up(request, dump->config.large_segment);
   if (spare < needed) {
     text_printf(note,
-                "A snapshot doesn't give the card's size, so the capacity is the %s reserved and "
-                "%s free at its OOM.",
+                "A snapshot doesn't give the card's size, so the capacity is taken from its OOM: "
+                "%s reserved plus %s free.",
                 size_text(refusals->reserved).text, size_text(spare).text);
     return refusals->reserved + spare;
   }
   int64_t held = refusals->peak < refusals->reserved + needed ? refusals->peak : refusals->reserved;
   text_printf(note,
               "The OOM came with %s free, so a memory fraction or the driver set the limit; the "
-              "capacity is taken as the %s that it is seen to allow.",
+              "capacity is taken as the %s that PyTorch was able to reserve.",
               size_text(spare).text, size_text(held).text);
   return held;
 }
@@ -115,14 +115,14 @@ static int64_t capacity_without_oom(int64_t peak, const Refusals *refusals, Text
   text_add(note, "A snapshot doesn't give the card's size. ");
   if (refusals->retries) {
     text_printf(note,
-                "PyTorch had to release its cache to make room %" PRId64
-                " time%s, so the capacity is taken as its peak reserved.",
+                "PyTorch had to empty its cache %" PRId64
+                " time%s to make room, so the capacity is taken as the peak reserved memory.",
                 refusals->retries, refusals->retries == 1 ? "" : "s");
     return peak;
   }
   int64_t capacity = GIB;
   while (capacity < 2 * peak) capacity *= 2;
-  text_printf(note, "Assumes %s, which is room to spare; --gpu or --capacity sets it.",
+  text_printf(note, "Assumes %s, which is ample for this job; --gpu or --capacity sets it.",
               size_text(capacity).text);
   return capacity;
 }

@@ -97,7 +97,7 @@ static bool read_rounded_size(const Fields *fields, Key key, int64_t *size) {
   return read_integer(fields, key, SMALLEST_BLOCK, LARGEST_SIZE, size) &&
          (*size % SMALLEST_BLOCK == 0 ||
           FAIL(fields->error,
-               "%s has a '%s' of %" PRId64 ", and the caching allocator deals in multiples of %d",
+               "%s has a '%s' of %" PRId64 ", and the caching allocator uses only multiples of %d",
                fields->what, KEYS[key], *size, SMALLEST_BLOCK));
 }
 

@@ -40,7 +40,8 @@ static bool add_blocks(const Folder *folder, const FoldedSegment *segment, Devic
  * bytes each, which bounds their number by the size of the file. */
 static bool spend(int64_t *budget, PickleValue list, Error *error) {
   *budget -= list.count;
-  return *budget >= 0 || FAIL(error, "it repeats its lists to more items than the file has bytes");
+  return *budget >= 0 ||
+         FAIL(error, "its lists refer to more items than a file of this size can hold");
 }
 
 static bool add_segments(Folder *folder, PickleValue list, int64_t *budget, Error *error) {
@@ -58,7 +59,7 @@ static bool add_segments(Folder *folder, PickleValue list, int64_t *budget, Erro
 }
 
 static bool add_trace(Folder *folder, PickleValue trace, Device *device, Error *error) {
-  if (trace.kind != PICKLE_LIST) return FAIL(error, "it is no list of entries");
+  if (trace.kind != PICKLE_LIST) return FAIL(error, "it isn't a list of entries");
   ARRAY_RESERVE(device->entries, trace.count);
   for (size_t i = 0; i < trace.count; i++) {
     const PickleValue *item = pickle_item(&folder->pickle, trace, i);
@@ -149,7 +150,8 @@ static bool arrange(Folder *folder, Error *error) {
   PickleValue root = pickle->root;
   PickleValue segments = root.kind == PICKLE_LIST ? root : pickle_member(pickle, root, "segments");
   if (segments.kind != PICKLE_LIST)
-    return FAIL(error, "it is a pickle, but no memory snapshot: it has no list of 'segments'");
+    return FAIL(error,
+                "it is a pickle, but it holds no memory snapshot: it has no list of 'segments'");
   for (int number = 0; number < MOST_DEVICES; number++)
     ARRAY_PUSH(dump->devices, (Device){.number = number});
   int64_t budget = LESSER(pickle->size, PICKLE_MOST_VALUES);

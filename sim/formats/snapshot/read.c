@@ -37,26 +37,31 @@ static void add_note(Recording *recording, Text *note) {
 static void note_inferences(const Dump *dump) {
   Recording *recording = dump->recording;
   if (!recording->seen_requests.count)
-    recording_note(recording,
-                   "The snapshot has no trace of allocations, so this is its one state.");
+    recording_note(recording, "The snapshot has no trace of allocations, so this shows only the "
+                              "moment at which it was taken.");
   else if (!dump->has_settings)
-    recording_note(recording, "It stores no allocator settings, so the defaults are assumed.");
+    recording_note(recording,
+                   "The snapshot stores no allocator settings, so the defaults are assumed.");
   if (dump->inferred_categories)
-    recording_note(recording, "Phases and categories are inferred from frames and lifetimes.");
+    recording_note(recording, "Phases and categories are inferred from the stack frames and from "
+                              "how long each tensor lives.");
   if (recording->seen_requests.count && !dump->step_ends.count)
-    recording_note(recording, "It marks no optimizer steps, so all of it counts as step 1.");
+    recording_note(recording,
+                   "The snapshot marks no optimizer steps, so all of it counts as step 1.");
   else if (recording->seen_requests.count && recorded_driver_starts_midway(recording->driver))
-    recording_note(recording, "Steps count from the start of the trace, which begins midway.");
+    recording_note(recording,
+                   "Steps count from the start of the trace, which begins midway through the run.");
   if (dump->inferred_pools)
-    recording_note(recording, "Which requests went to a private pool, such as a CUDA graph's, is "
-                              "taken from their addresses.");
+    recording_note(
+        recording,
+        "Allocations are assigned to private pools, such as a CUDA graph's, by their addresses.");
 }
 
 static void note_doubts(const Dump *dump) {
   Text note = {0};
   if (dump->unknown_actions)
-    text_printf(&note, "Entries with an unknown action are left out (%" PRId64 ").",
-                dump->unknown_actions);
+    text_printf(&note, "Left out %" PRId64 " trace entr%s with an unknown action.",
+                dump->unknown_actions, dump->unknown_actions == 1 ? "y" : "ies");
   add_note(dump->recording, &note);
   if (dump->contradictions)
     text_printf(&note,
@@ -66,13 +71,13 @@ static void note_doubts(const Dump *dump) {
   add_note(dump->recording, &note);
 }
 
-static void settle(Recording *recording) {
+static void infer_start_states(Recording *recording) {
   Text note = {0};
   for (int rank = 0; rank < recording->ranks; rank++) {
     uint32_t place = start_state_infer(recording, rank);
     if (place && !note.size)
       text_printf(&note,
-                  "From entry %u of GPU %d on, the replay departs from what PyTorch did; "
+                  "From trace entry %u of GPU %d on, the replay differs from what PyTorch did; "
                   "--check shows how.",
                   place, recording->driver->devices.items[rank]);
   }
@@ -105,6 +110,6 @@ Recording *snapshot_read(PickleSource source, Error *error) {
     recording_delete(dump.recording);
     return NULL;
   }
-  settle(dump.recording);
+  infer_start_states(dump.recording);
   return dump.recording;
 }

@@ -18,7 +18,7 @@ static const char *release_for(const char *settings) {
 
 static void note_unmodelled(Dump *dump, const char *setting) {
   Text note = {0};
-  text_printf(&note, "The stored setting %.80s is not modelled.", setting);
+  text_printf(&note, "The snapshot's allocator setting %.80s isn't modelled.", setting);
   recording_note(dump->recording, note.data);
   text_free(&note);
 }
@@ -115,7 +115,7 @@ static bool is_expandable(Dump *dump, PickleValue stored) {
       has[device->segments.items[j].expandable] = true;
   }
   if (grew[false] && grew[true])
-    recording_note(dump->recording, "Both plain and expandable segments are made in the trace; "
+    recording_note(dump->recording, "The trace has both plain and expandable segments; "
                                     "the replay makes only expandable ones.");
   if (grew[false] || grew[true]) return grew[true];
   return stored.kind == PICKLE_BOOLEAN && has[false] == has[true] ? stored.integer != 0 : has[true];

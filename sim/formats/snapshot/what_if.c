@@ -7,25 +7,26 @@
 static void add_outcome(Text *note, const RecordedDriver *driver, const Result *result) {
   if (!driver->ooms) return;
   if (result->oom) {
-    text_add(note, result->oom->request.kind == EVENT_ATTEMPT
-                       ? "A request that failed in the recorded run fails with these settings too."
-                       : "With these settings a request fails that the recorded run got through.");
+    text_add(note,
+             result->oom->request.kind == EVENT_ATTEMPT
+                 ? "An allocation that failed in the recorded run fails with these settings too."
+                 : "With these settings an allocation fails that the recorded run got through.");
     return;
   }
   text_add(note, "With these settings the recorded OOM doesn't happen.");
   text_add(note, driver->ends_at_oom
                      ? " But the trace ends there, and the rest of the run may need more."
-                     : " The trace goes on as the program did after its OOM, though.");
+                     : " But the rest of the trace is still what the program did after that OOM.");
 }
 
 static void add_start(Text *note, const RecordedDriver *driver, const AllocatorConfig *config) {
   if (!recorded_driver_starts_midway(driver)) return;
   if (recorded_driver_start(driver, config) == START_REPACKED)
-    text_add(note, "What was alive when the trace began is packed afresh, without the "
-                   "fragmentation from before, so the answer errs on the hopeful side.");
+    text_add(note, "The tensors that were alive when the trace began are placed again without "
+                   "gaps, so the real run may need more.");
   else if (!recorded_driver_has_settings(driver, config))
-    text_add(note, "The trace begins midway, in a layout that the recorded settings made, so "
-                   "these settings might do better from the start.");
+    text_add(note, "The trace begins midway, with segments that were made under the recorded "
+                   "settings. Used from the start, the new settings might save more.");
 }
 
 static void add_ooms(Text *note, const RecordedDriver *driver) {

@@ -270,7 +270,8 @@ static bool finish(Reader *reader, Error *error) {
   if (!reader->has_end && reader->has_seen)
     recording_note(recording, "The trace has no mark \"end\", so it may have been cut short.");
   if (reader->guessed)
-    recording_note(recording, "The trace has no categories, so they are guessed from the phases.");
+    recording_note(recording, "The trace has no categories, so they are guessed from the phase in "
+                              "which each tensor was made.");
   if (reader->failed_in_round && *reader->last_phase)
     recording_note(recording, "The trace ends at its OOM, so the rest of that step may need more.");
   end_round(reader, false);
