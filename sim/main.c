@@ -3,49 +3,29 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "commands/command.h"
 #include "commands/job/job.h"
 #include "commands/job/output_paths.h"
+#include "commands/table.h"
 
 #define VERSION "1.1.0"
 
-extern const Command RUN_COMMAND;
-extern const Command RECORD_COMMAND;
-extern const Command REPLAY_COMMAND;
-extern const Command EXPLAIN_COMMAND;
-extern const Command FIT_COMMAND;
-extern const Command SWEEP_COMMAND;
-extern const Command ADVISE_COMMAND;
-extern const Command COMPARE_COMMAND;
-extern const Command SHRINK_COMMAND;
-extern const Command CHECK_COMMAND;
-extern const Command LEARN_COMMAND;
-
-static const Command *const COMMANDS[] = {
-    &RUN_COMMAND, /* run.c */
-    &RECORD_COMMAND,
-    &REPLAY_COMMAND,  /* replay.c */
-    &EXPLAIN_COMMAND, /* explain.c */
-    &FIT_COMMAND,     /* fit.c */
-    &SWEEP_COMMAND,   /* sweep.c */
-    &ADVISE_COMMAND,  /* advise.c */
-    &COMPARE_COMMAND, /* compare.c */
-    &SHRINK_COMMAND,  /* shrink.c */
-    &CHECK_COMMAND,   /* check.c */
-    &LEARN_COMMAND,   /* learn.c */
-    NULL,
-};
-
-static const Flag HELP_FLAG = {"help", NULL, "print this help"};
+static const char OVERVIEW[] =
+    "oomsim simulates GPU memory in PyTorch training, without a GPU.\n\n"
+    "Start from what you have:\n"
+    "  a training config  oomsim run sft.yaml --lengths tokens.txt --gpu rtx4090\n"
+    "  a training script  oomsim record --gpu rtx4090 -- python train.py\n"
+    "  an OOM message     oomsim explain train.log\n"
+    "  a memory snapshot  oomsim replay snapshot.pickle\n\n"
+    "Usage: oomsim COMMAND [ARGUMENT...]\n\n"
+    "Commands:\n";
 
 static void print_overview(FILE *stream) {
-  fputs("oomsim simulates GPU memory in PyTorch training, without a GPU.\n\n"
-        "Usage: oomsim COMMAND [ARGUMENT...]\n\n",
-        stream);
+  fputs(OVERVIEW, stream);
   for (const Command *const *command = COMMANDS; *command; command++)
-    fprintf(stream, "  %-9s%s\n", (*command)->name, (*command)->summary);
+    fprintf(stream, "  %-12s%s\n", (*command)->name, (*command)->summary);
   fputs("\n'oomsim COMMAND --help' gives a command's options and examples.\n"
-        "Exit status: 0 fits or done, 1 out of memory or a failed check, 2 bad input.\n",
+        "The exit status is 0 if the job fits or the command succeeds, 1 if the job runs out of\n"
+        "memory or a check fails, and 2 for bad input.\n",
         stream);
 }
 
@@ -69,23 +49,8 @@ static bool is_help(const char *word) {
   return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static const Command *find_command(const char *name, Error *error) {
-  const char *names[COUNT_OF(COMMANDS)] = {0};
-  size_t count = 0;
-  for (; COMMANDS[count]; count++) {
-    if (strcmp(COMMANDS[count]->name, name) == 0) return COMMANDS[count];
-    names[count] = COMMANDS[count]->name;
-  }
-  const char *nearest = nearest_word(name, names, count);
-  if (nearest)
-    error_format(error, "unknown command '%s'; did you mean '%s'?", name, nearest);
-  else
-    error_format(error, "unknown command '%s'; 'oomsim --help' lists them", name);
-  return NULL;
-}
-
 static Status run_command(int count, char **words, bool help, Error *error) {
-  const Command *command = find_command(words[0], error);
+  const Command *command = command_find(words[0], error);
   if (!command) return STATUS_BAD_INPUT;
   for (int i = 1; i < count && strcmp(words[i], "--") != 0; i++) help |= is_help(words[i]);
   Arguments arguments;

@@ -1,4 +1,4 @@
-/* What a command is. Each has a file or a folder here, and a line in the table in main.c. */
+/* What a command is. Each has a file or a folder here, and a line in table.c. */
 #ifndef COMMANDS_COMMAND_H
 #define COMMANDS_COMMAND_H
 

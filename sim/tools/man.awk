@@ -1,5 +1,7 @@
 # Turns one help text into the body of a man page's section.
 
+BEGIN { last_text_line = -1 }
+
 function escaped(text,    result, i, c) {
   for (i = 1; i <= length(text); i++) {
     c = substr(text, i, 1)
@@ -29,5 +31,5 @@ in_examples { sub(/^  /, ""); print escaped($0); next }
 /^[A-Z].*:$/ { sub(/:$/, ""); print ".SS \"" escaped($0) "\""; next }
 /^  [^ ]/ { print_entry(substr($0, 3)); next }
 /^ / { sub(/^ */, ""); print escaped($0); next }
-{ print ".PP\n" escaped($0) }
+{ print (last_text_line == NR - 1 ? "" : ".PP\n") escaped($0); last_text_line = NR }
 END { end_examples() }

@@ -16,7 +16,7 @@ $(printf '%s\n' "$overview" | sed -n '1{s/ / \\- /;s/\.$//;p;}')
 EOF
 to_roff "$overview"
 
-for command in $(printf '%s\n' "$overview" | sed -n 's/^  \([a-z][a-z]*\)  *[a-z].*/\1/p'); do
+for command in $(printf '%s\n' "$overview" | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
   # With a scenario named, the help lists its options too.
   [ "$command" = run ] && scenario=train || scenario=
   help=$("$program" "$command" ${scenario:+"$scenario"} --help)

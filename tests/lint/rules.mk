@@ -5,7 +5,8 @@
 lint_files = $(sort $(shell find .ci sim models scenarios plots tests -type f \( $(1) \) 2>/dev/null))
 LINT_C = $(call lint_files,-name '*.[ch]')
 LINT_PYTHON = $(call lint_files,-name '*.py')
-LINT_SHELL = $(shell grep -lE '^.!.*[/ ](ba)?sh$$' $(call lint_files,! -name '*.*' -o -name '*.sh'))
+LINT_SHELL = $(shell grep -lE '^.!.*[/ ](ba)?sh$$' $(call lint_files,! -name '*.*' -o -name '*.sh')) \
+  $(call lint_files,-name '*.bash')
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINT_C)))
 # A tenth of the default number of paths for each function keeps the analyzer to a few minutes.
 ANALYZER_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=22500

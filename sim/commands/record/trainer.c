@@ -1,7 +1,11 @@
 #include "commands/record/trainer.h"
 
+#include "commands/record/python.h"
+
 const Flag TRAINER_FLAGS[] = {
-    {"python", "PATH", "the Python that runs `record trainer` (default: python3)"},
+    {"python", "PATH",
+     "the Python that runs `record trainer` (default: python3, from the environment that oomsim is "
+     "installed in if that has PyTorch)"},
     {0},
 };
 
@@ -44,7 +48,8 @@ bool trainer_command_make(TrainerCommand *command, const Job *job, RecordJob *re
   command->job = cJSON_PrintUnformatted(json_member(command->answer, "job"));
   settings->trainer_job = command->job;
   const char *python = arguments_value(job->arguments, "python");
-  const char *words[] = {python ? python : "python3", "-m", "oomsim_record.trainer", NULL};
+  command->python = python_default();
+  const char *words[] = {python ? python : command->python, "-m", "oomsim_record.trainer", NULL};
   for (size_t i = 0; i < COUNT_OF(words); i++) ARRAY_PUSH(command->command, words[i]);
   const cJSON *word;
   cJSON_ArrayForEach(word, json_member(command->answer, "words"))
@@ -60,6 +65,7 @@ bool trainer_command_make(TrainerCommand *command, const Job *job, RecordJob *re
 
 void trainer_command_free(TrainerCommand *command) {
   free(command->job);
+  free(command->python);
   cJSON_Delete(command->answer);
   free(command->command.items);
   free(command->options.items);

@@ -8,7 +8,8 @@
 extern const Flag TRAINER_FLAGS[];
 
 typedef struct {
-  char *job; /* as the script reads it */
+  char *job;    /* as the script reads it */
+  char *python; /* the default one */
   cJSON *answer;
   Words command, options;
 } TrainerCommand;
