@@ -99,13 +99,33 @@ local function refuse_missing(_, name)
   end
 end
 
+-- What to do with a file that was given in a scenario's place, by its suffix.
+local SHELL_SCRIPT = "It looks like a shell script; paste its launch command after "
+  .. "`oomsim run trainer`"
+local LOG = "It looks like a log; `oomsim explain` reads those"
+local LENGTHS = "It looks like a file of lengths; give it as `oomsim run train --lengths FILE`"
+local OTHER_FILES = {
+  py = "It looks like a Python script; `oomsim record -- python FILE` runs those",
+  sh = SHELL_SCRIPT,
+  sbatch = SHELL_SCRIPT,
+  slurm = SHELL_SCRIPT,
+  log = LOG,
+  out = LOG,
+  err = LOG,
+  csv = LENGTHS,
+  tsv = LENGTHS,
+}
+
 ---@param text string
 ---@param path string
 ---@param environment table
 ---@return function
 function sandbox.compile(text, path, environment)
   local chunk, fault = host.compile((text:gsub("^#", "--")), "@" .. path, environment)
-  if not chunk then
+  local other = OTHER_FILES[path:match("%.(%a+)$")]
+  if not chunk and other then
+    fail("%s: it isn't a scenario or a job file. %s", path, other)
+  elseif not chunk then
     -- Lua shortens a long path.
     local place_and_cause = fault:match("^.-:(%d+: .*)$")
     local hint = fault:find("near '<\\[12]%d%d>'$")

@@ -73,9 +73,11 @@ local function value_of_text(key, text)
     local flow = require("training.trainer.spelling.document").parse("--" .. key, "value: " .. text)
     return flow:settings("omegaconf")[1].value
   end
-  return text == "None" and values.NULL
-    or text == "no" and text
-    or scalars.resolve(text, "omegaconf")
+  -- YAML would read "no" as false, and torchrun's --nnodes 1:4 as 64.
+  if text == "no" or text:find(":") then
+    return text
+  end
+  return text == "None" and values.NULL or scalars.resolve(text, "omegaconf")
 end
 
 --- What a flag would be in a YAML file. Without a value it is true.

@@ -35,7 +35,9 @@ local TOOLS = {
   ["axolotl"] = { "axolotl" },
   ["axolotl.cli.train"] = { "axolotl", "train" },
 }
-local FILLERS = words.set("env nohup time uv run launch -u -m")
+local FILLERS = words.set("env nohup time uv poetry pdm pixi run launch -u -m")
+-- These may start any number of processes, which the command line doesn't show.
+local OUTER_COMMANDS = words.set("srun sbatch mpirun mpiexec bash sh docker apptainer singularity")
 local LAUNCHER_SWITCHES = words.set([[standalone module no_python run_path use_env multi_gpu cpu
   use_deepspeed use_fsdp use_megatron_lm use_parallelism_config quiet debug same_network
   enable_cpu_affinity no_local_rank no_ssh no_ssh_check force_multi save_pid bind_cores_to_rank]])
@@ -80,6 +82,16 @@ local function read_opening_word(read, word, previous)
   return true
 end
 
+local function hint_for(word)
+  if OUTER_COMMANDS[word] then
+    return "; start the command at its torchrun, accelerate, deepspeed or python, and give the "
+      .. "number of GPUs as --world N"
+  elseif word:find(" ") and starts_command(word:match("^%S*")) then
+    return "; give the command without quotes around it"
+  end
+  return ""
+end
+
 local function read_word(read, token, previous)
   local word = token.words[1]
   local key, text = word:match("^([%l_][%w_]*)=(.*)$")
@@ -93,7 +105,7 @@ local function read_word(read, token, previous)
   elseif not read.job_file and (word:match("%.ya?ml$") or word:match("%.json$")) then
     read.job_file = word
   else
-    fail("unexpected argument '%s'", word)
+    fail("unexpected argument '%s'%s", word, hint_for(word))
   end
 end
 
