@@ -143,7 +143,7 @@ end
 local function set_optimizer(config, values, origin)
   local name = values["optimizer.type"]
   if name and name:lower() ~= "adam" and name:lower() ~= "adamw" then
-    fail("%s: of 'optimizer.type', only Adam and AdamW are modelled, not %s", origin, name)
+    fail("%s: 'optimizer.type' is %s, and only Adam and AdamW are modelled", origin, name)
   end
   config.has_own_optimizer = name ~= nil
   config.has_fused_adam = name ~= nil and not values["optimizer.params.torch_adam"]

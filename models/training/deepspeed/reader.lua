@@ -6,7 +6,7 @@ local sim = require("sim")
 local words = require("words")
 
 local LARGEST_COUNT = 1 << 46
-local KINDS = { count = "a whole number from 0", switch = "true or false", text = "a string" }
+local KINDS = { count = 'a whole number or "auto"', switch = "true or false", text = "a string" }
 
 -- Counts are usually written as 5e8, and a limit that is meant as none may be far larger.
 local function value_of_kind(value, kind)
@@ -37,7 +37,7 @@ local function take_unknown(origin, written, key)
   local nearest = host.nearest(key, known)
   local hint = nearest and ("; did you mean '%s'?"):format(nearest)
   if key:find("^zero_optimization%.") then
-    fail("%s: '%s' is no key that DeepSpeed has%s", origin, written, hint or "")
+    fail("%s: '%s' isn't a key of DeepSpeed%s", origin, written, hint or "")
   end
   sim.note(("In the ds_config, '%s' isn't known, and is left out%s"):format(written, hint or "."))
 end

@@ -30,7 +30,7 @@ function source.read(options)
   if given and options.zero then
     fail("--zero stands for a ds_config, so it can't go with --deepspeed")
   elseif offload ~= "none" and not options.zero then
-    fail("--offload goes with --zero; a ds_config has offload_optimizer and offload_param")
+    fail("--offload goes with --zero; in a ds_config, set offload_optimizer or offload_param")
   elseif options.zero then
     return spelt_out(options.zero, offload), "--zero"
   elseif not given or given:match("^%s*{") then

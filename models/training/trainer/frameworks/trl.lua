@@ -25,11 +25,13 @@ local function pads_for_cudnn(arguments)
     and (arguments.attn_implementation or "sdpa") == "sdpa"
 end
 
-function trl.defaults(arguments)
+function trl.defaults(arguments, job)
   local is_quantized = arguments.load_in_4bit or arguments.load_in_8bit
   local defaults = { bf16 = not arguments.fp16, gradient_checkpointing = true, use_cache = false }
   defaults.logging_steps, defaults.max_length, defaults.task = 10, 1024, "causal-lm"
   if is_old(arguments) then
+    -- None means off there. Later releases take it for their default.
+    defaults.gradient_checkpointing = not job:is_null("gradient_checkpointing")
     defaults.dpo_loss, defaults.prepare_model_for_kbit_training = "logits", is_quantized
     return defaults
   end

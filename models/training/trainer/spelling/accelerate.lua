@@ -8,6 +8,7 @@ local accelerate = {}
 
 local DEFAULT_STAGE = 2
 local SHARDING_BACKENDS = words.set("DEEPSPEED FSDP")
+local BACKEND_OF_GROUP = { deepspeed_config = "DEEPSPEED", fsdp_config = "FSDP" }
 
 local function backend_of(config)
   return config:is_on("use_deepspeed") and "DEEPSPEED"
@@ -118,6 +119,16 @@ local function assign_nodes(config)
   end
 end
 
+-- accelerate refuses such a file, which would otherwise pass for one of DDP.
+local function report_missing_backend(job, settings)
+  for _, setting in ipairs(settings) do
+    local backend = BACKEND_OF_GROUP[setting.key]
+    if backend and values.is_true(setting.value) then
+      job:report("wrong", setting, "it needs the line distributed_type: " .. backend)
+    end
+  end
+end
+
 ---@param job SpeltJob gets the options, the findings and `launcher_precision`
 ---@param settings Setting[] of the config, and then of the flags
 function accelerate.apply(job, settings)
@@ -135,6 +146,8 @@ function accelerate.apply(job, settings)
     use_deepspeed(config, given.use_deepspeed or given.distributed_type)
   elseif backend == "FSDP" then
     use_fsdp(config, given.use_fsdp or given.distributed_type)
+  elseif backend == nil then
+    report_missing_backend(job, settings)
   end
   job.launcher_precision = config:value("mixed_precision")
 end

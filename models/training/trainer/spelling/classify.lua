@@ -106,17 +106,30 @@ local function changes_nothing(entry, value)
   return values.to_text(value):lower() == entry.neutral:lower()
 end
 
-local function apply_rule(job, rule, setting)
-  local options
+local function options_for(job, rule, value)
   if type(rule) == "string" then
-    options = { [rule] = setting.value }
+    return { [rule] = value }
   elseif type(rule) == "table" then
-    options = rule[values.to_text(setting.value)]
-  else
-    options = rule == true and {} or rule(setting.value, job)
+    return rule[values.to_text(value)]
   end
+  return rule == true and {} or rule(value, job)
+end
+
+local function in_other_case(job, rule, value)
+  for _, other in ipairs(type(value) == "string" and { value:lower(), value:upper() } or {}) do
+    if options_for(job, rule, other) then
+      return other
+    end
+  end
+end
+
+local function apply_rule(job, rule, setting)
+  local options = options_for(job, rule, setting.value)
+  local meant = not options and in_other_case(job, rule, setting.value)
   if options then
     job:assign(options, setting)
+  elseif meant then
+    job:report("wrong", setting, ("did you mean '%s'?"):format(meant))
   else
     job:report("major", setting)
   end

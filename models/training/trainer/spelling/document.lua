@@ -111,7 +111,7 @@ function Document:value_of(node, loader)
   elseif node.kind == "scalar" then
     return node.text
   elseif node.tag and node.tag:match(STANDARD_TAG) ~= COLLECTION_TAGS[node.kind] then
-    self:fail(node, "a safe loader doesn't read the tag %s", node.tag)
+    self:fail(node, "a safe loader, such as yaml.safe_load, doesn't read the tag %s", node.tag)
   end
   local collection = node.kind == "sequence" and values.list() or values.mapping()
   for i, item in ipairs(node.kind == "sequence" and node or {}) do

@@ -65,6 +65,13 @@ function Job:value(key)
   end
 end
 
+--- Python gets None for such a key, which isn't always the key's default.
+---@param key string
+---@return boolean
+function Job:is_null(key)
+  return self.settings[key] ~= nil and self.settings[key].value == values.NULL
+end
+
 ---@param key string
 ---@return number? number nil unless the setting is one, or is text that reads as one
 function Job:number(key)

@@ -72,7 +72,8 @@ local function trl_config(job, setting)
   for _, key in ipairs(words.sorted_keys(named)) do
     settings[#settings + 1] = like(setting, key, named[key])
   end
-  job.notes[#job.notes + 1] = ("Takes %s for TRL 1.20's config of that name."):format(setting.value)
+  local note = "Assumes that %s is TRL 1.20's built-in accelerate config of that name."
+  job.notes[#job.notes + 1] = note:format(setting.value)
   return settings
 end
 

@@ -19,13 +19,15 @@ local function name_of(option)
   return (option[1]:gsub("-", "_"))
 end
 
-local function explain_text(job, text)
+local function explain_text(job, text, file)
+  local reader = job.config_file and job.config_file.name == file and "accelerate"
+    or job.dialect.title
   if text:find("${", 1, true) then
-    return ("%s doesn't resolve ${...}"):format(job.dialect.title)
+    return ("%s doesn't resolve ${...}"):format(reader)
   elseif text:match("^[-+]?[%d.]+[eE][-+]?%d+$") and job.dialect.loader == "pyyaml" then
     return "PyYAML reads this as text; write a point and a sign, as in 1.0e-4"
   end
-  return ("it is text, which %s doesn't convert"):format(job.dialect.title)
+  return ("it is text, which %s doesn't convert; write it without quotes"):format(reader)
 end
 
 -- Says why a value has the wrong type. A tool that takes "false" for true would fail on it too.
@@ -37,7 +39,7 @@ local function explain_type(job, option, assignment)
     return 'YAML reads no and off as false, and yes and on as true; write the word in "quotes"'
   elseif type(value) == "string" and SCALAR_KINDS[option.kind] and option.kind ~= "choice" then
     local is_converted = job.dialect.converts_text or not is_written or value == "unknown"
-    return not is_converted and explain_text(job, value)
+    return not is_converted and explain_text(job, value, assignment.setting.file)
   end
 end
 
@@ -70,7 +72,7 @@ local function with_nearest_attention(job, assignment)
   if name ~= "xformers" and name ~= "flash_attention_3" and not name:match("^kernels.*flash") then
     return assignment
   end
-  job:report("minor", assignment.setting, "taken for flash_attention_2")
+  job:report("minor", assignment.setting, "simulated as flash_attention_2")
   return { value = "flash_attention_2", setting = assignment.setting }
 end
 
@@ -114,7 +116,8 @@ end
 local function check_file(job, name)
   local path, assignment = job.options[name], job.assignments[name]
   if path and assignment and not path:match("^%s*{") and not host.kind(path) then
-    local hint = assignment.setting.file and ", here or above the job's file; --%s names another"
+    local hint = assignment.setting.file
+      and " in the working folder, or beside or above the job file; give its path as --%s FILE"
     job:report("wrong", assignment.setting, "there is no such file" .. (hint or ""):format(name))
   end
 end

@@ -10,6 +10,11 @@ local review = {}
 
 local LONGEST_VALUE, MOST_NAMED = 60, 5
 local TRAINING_ACTIONS = words.set("train sft dpo")
+-- The tools pass None on for these keys, and don't put the default in its place.
+local NEED_A_VALUE = words.set([[model_name_or_path base_model cutoff_len sequence_len
+  per_device_train_batch_size micro_batch_size gradient_accumulation_steps optim optimizer stage
+  finetuning_type]])
+local NEED_A_VALUE_WITH_LORA = words.set("lora_r lora_rank lora_target")
 
 local function shown(setting)
   local value = setting.value
@@ -99,7 +104,7 @@ local function check_is_job_file(job)
   end
   if #unknown > known then
     local sentence =
-      "%s%s is no key of %s, nor are most of the others. Is it a training job's file?"
+      "%s%s isn't a key of %s, nor are most of the others. Is this a training job's file?"
     fail(sentence, place_of(unknown[1]), unknown[1].key, job.dialect.title)
   end
 end
@@ -129,7 +134,8 @@ end
 local function reasons_to_refuse(job)
   local reasons, majors = {}, of_kind(job, "major")
   for i = 1, math.min(#majors, MOST_NAMED) do
-    local setting, why = majors[i].setting, majors[i].reason or "it would change the answer much"
+    local setting = majors[i].setting
+    local why = majors[i].reason or "it would change the memory use a lot"
     reasons[i] = ("%s%s isn't modelled; %s."):format(place_of(setting), shown(setting), why)
   end
   reasons[#reasons + 1] = require("training.trainer.translate").why_no_network(job.options)
@@ -152,10 +158,34 @@ local function key_alone(setting)
   return (setting.token and "--" or "") .. setting.key
 end
 
+local function lacks_needed_value(job, setting)
+  local key = setting.key
+  local is_needed = NEED_A_VALUE[key] or NEED_A_VALUE_WITH_LORA[key] and job.options.use_peft
+  local rule = is_needed and job:is_null(key) and classify.find(job.dialect, key, job)
+  return rule and job.chosen[rule] ~= "user"
+end
+
+local function add_key_warnings(warnings, job, setting)
+  if setting.replaces and classify.find(job.dialect, setting.key, job) then
+    local sentence = "%s sets %s in lines %d and %d; the later one counts."
+    table.insert(
+      warnings,
+      sentence:format(setting.file, setting.key, setting.replaces, setting.line)
+    )
+  end
+  if setting.line and lacks_needed_value(job, setting) then
+    local sentence = "%s gives %s no value in line %d. Its default is assumed, but the real job "
+      .. "may fail."
+    table.insert(warnings, sentence:format(setting.file, setting.key, setting.line))
+  end
+end
+
 local function warnings_of(job)
   local warnings, minors, unknowns = {}, of_kind(job, "minor"), {}
   for _, finding in ipairs(of_kind(job, "unknown")) do
-    unknowns[#unknowns + 1] = finding.setting.value ~= values.NULL and finding or nil
+    if finding.setting.value ~= values.NULL then
+      table.insert(unknowns, finding)
+    end
   end
   if minors[1] then
     warnings[1] = ("Not modelled, so the real job may need more or less: %s."):format(
@@ -163,7 +193,7 @@ local function warnings_of(job)
     )
   end
   if unknowns[1] then
-    local sentence = "Not known, and assumed not to affect memory: %s."
+    local sentence = "Unknown to oomsim, and assumed not to affect memory: %s."
     warnings[#warnings + 1] = sentence:format(list_of(unknowns, key_alone))
   end
   local is_typed = job.assignments.lora_r and not job.assignments.use_peft
@@ -171,11 +201,7 @@ local function warnings_of(job)
     warnings[#warnings + 1] = "lora_r is set without use_peft, so all the weights are trained."
   end
   for _, key in ipairs(job.keys) do
-    local setting = job.settings[key]
-    if setting.replaces and classify.find(job.dialect, key, job) then
-      local sentence = "%s sets %s in lines %d and %d; the later one counts."
-      warnings[#warnings + 1] = sentence:format(setting.file, key, setting.replaces, setting.line)
-    end
+    add_key_warnings(warnings, job, job.settings[key])
   end
   return warnings
 end

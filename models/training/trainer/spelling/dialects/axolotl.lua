@@ -162,7 +162,7 @@ local function finish_attention(job)
     or job:is_on("sdp_attention") and job.settings.sdp_attention
   if asked and job:is_on("sample_packing") and job:value("sdpa_varlen") ~= false then
     job:assign({ attn_implementation = "flash_attention_2" }, asked)
-    job:report("minor", asked, "taken for flash_attention_2, as the rows are packed")
+    job:report("minor", asked, "simulated as flash_attention_2 when packed")
   end
 end
 
@@ -177,7 +177,7 @@ local function finish(job)
     if job:is_on(key) and job:value("adapter") == adapter then
       job:assign({ [key] = true }, job.settings[key])
     elseif job:is_on(key) then
-      job:report("major", job.settings[key], ("it goes with adapter: %s"):format(adapter))
+      job:report("major", job.settings[key], ("it is simulated only with adapter: %s"):format(adapter))
     end
   end
 end

@@ -12,6 +12,9 @@ local LOADING_OPTIONS = {
   revision = "model_revision",
 }
 local HARMLESS_LOADING_KEYS = words.set("trust_remote_code use_cache low_cpu_mem_usage token")
+-- For these keys, None differs from the default: it cuts nothing, it pads nothing, and it leaves
+-- the dtype to transformers.
+local MEANING_OF_NONE = { max_length = values.NULL, pad_to_multiple_of = 1, dtype = values.NULL }
 
 local function model_init_kwargs(value)
   local options = {}
@@ -40,8 +43,10 @@ local function finish(job)
   if sign and job.launch.action ~= "sft" then
     job:assign({ dpo = true }, sign)
   end
-  if job.settings.max_length and job:value("max_length") == nil then
-    job:assign({ max_length = values.NULL }, job.settings.max_length)
+  for key, value in pairs(MEANING_OF_NONE) do
+    if job:is_null(key) and not job.assignments[key] then
+      job:assign({ [key] = value }, job.settings[key])
+    end
   end
 end
 
