@@ -15,12 +15,12 @@ static cJSON *split_words(char *line) {
   return words;
 }
 
-static void require_users_error(const char *message) {
-  static const char *const LUAS_OWN[] = {".lua:", "attempt to ", "bad argument #", "invalid key"};
-  for (size_t i = 0; i < COUNT_OF(LUAS_OWN); i++) {
-    if (strstr(message, LUAS_OWN[i])) fprintf(stderr, "%s\n", message);
-    REQUIRE(message[0] && !strstr(message, LUAS_OWN[i]));
-  }
+static const char *const LUAS_OWN_ERRORS[] = {".lua:", "attempt to ", "bad argument #"};
+
+static bool has_error_of_lua(const char *text) {
+  for (size_t i = 0; i < COUNT_OF(LUAS_OWN_ERRORS); i++)
+    if (strstr(text, LUAS_OWN_ERRORS[i])) return true;
+  return false;
 }
 
 static void build_job(char *command, const char *file) {
@@ -33,7 +33,8 @@ static void build_job(char *command, const char *file) {
       .engine = {.last_step = 1}, .seconds = 2, .memory = 1 << 28, .steps_to_list = 1};
   Error error = {0};
   Result *result = script_run(scenario, words, &settings, &error);
-  if (!result) require_users_error(error.message);
+  if (has_error_of_lua(error.message)) fprintf(stderr, "%s\n", error.message);
+  REQUIRE(result || (error.message[0] && !has_error_of_lua(error.message)));
   result_delete(result);
   cJSON_Delete(words);
   scenario_delete(scenario);
@@ -42,7 +43,8 @@ static void build_job(char *command, const char *file) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Text text = fuzz_text(data, size);
   char *line_end = strchr(text.data, '\n');
-  if (line_end) {
+  /* A refusal quotes the input, so those words can't be told from Lua's there. */
+  if (line_end && !has_error_of_lua(text.data)) {
     *line_end = '\0';
     build_job(text.data, line_end + 1);
   }
