@@ -1,6 +1,25 @@
 -- The architectures that are modelled. Each model_type has a file of its name in this folder, and
 -- here the classes that the file can build, the default first. `since` is the first release of
 -- transformers on which it is modelled.
+--
+-- To add one:
+-- 1. Write MODEL_TYPE.lua as the newest modelled transformers has it. mlp.lua is the shortest, and
+--    parts/ has what networks share. A relative of Llama subclasses entries of `llama.classes`, and
+--    passes them to `llama.build`, as qwen3.lua does. The file returns:
+--      build         a function of the config, which has the class's name as `architecture` and the
+--                    kind of attention as `attention`
+--      attentions    the kinds that it has, the default first
+--      defaults      every key of the config that it reads, with its default; false for None
+--      aliases       optionally, other names of those keys
+--      lora_targets  optionally, what peft adapts by default
+-- 2. Handle what Trainer's batches add: `attention_mask.is_all_ones` for a mask without padding,
+--    `position_ids` for packed rows, and `num_items_in_batch` if the class sets
+--    `accepts_loss_kwargs`.
+-- 3. Pass its classes to `legacy.override`, for older releases. For any other difference, name a
+--    behaviour in models/runtime/release/. Some fixture must fail when that is flipped.
+-- 4. List its classes here, and its presets in presets/, where families.lua lists the files.
+-- 5. Add it to tests/reference/training/networks/, and a recording of one or two layers to
+--    tests/fixtures/fixtures.jobs.
 local function decoder(model_type, prefix, since)
   local row = { model_type, since = since }
   for i, head in ipairs({ "CausalLM", "SequenceClassification", "TokenClassification" }) do

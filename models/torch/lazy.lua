@@ -1,4 +1,8 @@
 -- The parts of the library that few jobs need. Each file is loaded when one of its names is used.
+--
+-- A new op goes into ops/, with its name here. It makes its node, saves its inputs, allocates, uses
+-- its inputs and attaches the node, in that order, as ops/gather.lua shows. Give it a case in both
+-- files of a pair in tests/twins/, and run `tests/reference/record-fixtures twins/`.
 local fail = require("fail")
 local tensor = require("torch.tensor")
 local words = require("words")

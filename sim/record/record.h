@@ -1,7 +1,15 @@
 /* Runs a user's command on the CUDA stand-in, and hands on the trace that it writes.
  *
- * The command gets a scratch folder with the preloaded libraries and the Python package, and a
- * socket there. docs/architecture.md describes what passes through it. */
+ * The preloaded libraries and the Python package are unpacked into a scratch folder, and the
+ * command starts with them on LD_PRELOAD and PYTHONPATH, in a session of its own.
+ *
+ * - standin/ has a file for each CUDA library, with the calls whose answers matter. To support
+ *   another call, define it there or add a pattern to replacements.c.
+ * - The stand-in's log sees each request and block of PyTorch's allocator, and names the operator
+ *   from the C++ stack. origins.py reads the module and the line from the Python stack. There are
+ *   no hooks on modules and no dispatch mode, since those change what PyTorch allocates.
+ * - A step's events wait in the log until the step ends, because most categories depend on what a
+ *   tensor outlives. They then come to a socket in the scratch folder (inbox.h). */
 #ifndef RECORD_RECORD_H
 #define RECORD_RECORD_H
 

@@ -22,7 +22,7 @@ end
 
 t.test("each card has the capacity that the manual states", function()
   local count, smaller = 0, 0
-  for name, capacity in t.read("docs/gpus.md"):gmatch("\n| `([%w-]+)` | (%d+) |") do
+  for name, capacity in t.read("docs/gpus.md"):gmatch("`([%w-]+)` (%d%d%d%d+)") do
     t.equal(on(name).capacity, capacity * MiB, name)
     assert(capacity + 10 > smaller, name .. " is out of order")
     count, smaller = count + 1, tonumber(capacity)

@@ -2,6 +2,14 @@
 """Holds `oomsim replay --check` against snapshots, as Python's own pickle reads them.
 
 Each is also written again in every protocol, and by oomsim itself, and must give the same.
+
+It agrees on these public snapshots from real GPUs, by GitHub repository and commit:
+
+Wedsonlin/assignment2-systems    8630bcfe  results/medium_512_training_memory_snapshot.pickle
+notHanmin/assignment2-systems    bbd29721  memory_snapshot_forward.pickle
+silmont2000/assignment2-systems  133f0643  mem_snapshot.pickle
+mryab/efficient-dl-systems       da9a8d45  week06_dl_arithmetic/seminar/cross_entropy/
+                                           liger_ce_snapshot.pickle
 """
 import argparse
 import gzip

@@ -1,5 +1,25 @@
 -- The GPUs, from the smallest memory to the largest. Of two that are within 10 MiB, the commoner
--- comes first. Sizes are MiB. docs/gpus.md has the source of every figure.
+-- comes first. Sizes are MiB.
+--
+-- The sources, as capacity / capability and multiprocessors. owner/name#N is a GitHub issue.
+--   k80, t4, p100, v100-16, rtx3090, a100-40, a100-80
+--                  tests/reference/run, which agrees with public messages to 0.01 GiB
+--   gtx1080ti      ethereum-mining/ethminer#536
+--   l4             bottlerocket-os/bottlerocket-kernel-kit, pull request 139
+--   rtx3080        zai-org/CogVideo#34 / a listing
+--   rtx3060        smy20011/dreambooth-gui#78 / a listing
+--   rtx4090, l40s  Soul-AILab/SoulX-FlashTalk#5, stepfun-ai/Step-Video-T2V#8 / specs.md of
+--                  winston-zhang-orz/gpu-specs, at 128 cores a multiprocessor
+--   h100           vllm-project/vllm#27508 / NVIDIA_GPU_SM.md of lijun99/GPU-Resources
+--   rtx5090        a banner / a listing
+--   rtx4060, rtx4070, a4000, a10, a800, h100nvl
+--                  a banner / data/nvidia/all.json of reox007/RightNow-GPU-Database
+--   l40            a training report's "45,468 MiB", inferred to be PyTorch's / that database
+--   h800           inferred to be the H100's, as nvidia-smi shows 81559 MiB for both / the same
+--   all others     a listing
+-- A listing is the output of torch.cuda.get_device_properties, and a banner is the line in which
+-- Ultralytics prints the same total. Both are quoted in public repositories whose addresses aren't
+-- known. A code search for the figure, such as "total_memory=143156MB", finds them.
 local outside = require("gpus.outside")
 
 ---@class Gpu

@@ -1,5 +1,16 @@
--- The memory outside the allocator, as public OOM messages show it. docs/gpus.md has the method.
+-- The memory outside the allocator, as public OOM messages show it.
 -- The messages are in tests/fixtures/outside.csv, and a test derives these figures from them.
+--
+-- Each of the 120 gives capacity - free - reserved. The 11 in which that is over 2.5 GiB are left
+-- out, because so much points to another process or library. NCCL's share is from messages of
+-- PyTorch 2.x, and is assumed to hold for 1.x and for any number of ranks. The report rag-late
+-- isn't among the messages, and checks the sum.
+--
+-- They are from training and from inference, and were found by searching GitHub's issues and code
+-- for the message's wording with common capacities. Those that name another process, lack a figure
+-- or look invented weren't collected. Each one's group is model-labelled from its wording, its
+-- capacity and the text around it, so a rank whose log doesn't show it counts as a single process.
+-- Where the file gives no issue, a code search for the figures finds the message.
 local outside = {}
 
 ---@class Spread in MiB

@@ -1,4 +1,4 @@
--- What a scenario from `oomsim record --scenario` runs on. docs/learned-scenarios.md is its manual.
+-- What a scenario from `oomsim record --scenario` runs on. docs/record.md is its manual.
 local coverage = require("training.learned.coverage")
 local fail = require("fail")
 local options_of = require("training.learned.options")

@@ -9,7 +9,7 @@ local nest, quote = lua_text.nest, lua_text.quote
 local file = {}
 
 local HEAD = [[
--- Written by `oomsim record --scenario`. docs/learned-scenarios.md explains each statement.
+-- Written by `oomsim record --scenario`. docs/record.md explains each statement.
 --   new(name, bytes, category, source line, module, operator) allocates a tensor.
 --   hold is for one that outlives its batch, keep for one that stays, and scratch for one
 --   that is freed at once.

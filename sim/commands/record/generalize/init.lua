@@ -1,5 +1,16 @@
--- `oomsim record --scenario`: what scenario.c calls, in this order. docs/architecture.md gives the
--- method.
+-- `oomsim record --scenario`: what scenario.c calls, in this order. A scenario is learned so:
+--
+-- 1. Each recording is cut into its setup, batches and updates. All batches are then merged into
+--    one function, and so are all updates.
+-- 2. A run of modules whose numbers count up or down becomes a loop over layers. A source line
+--    whose count follows the shape becomes a loop too, as over the chunks of a sequence.
+-- 3. The passes through each loop or function are lined up by source line and operator.
+-- 4. A tensor that only some passes have gets the simplest condition that tells them apart: the
+--    step, the layer, a batch of 1, an alignment, or a threshold.
+-- 5. Each size gets the simplest formula that is exact at every shape. Where only one shape has the
+--    tensor, its size's prime factors decide.
+-- 6. The scenario runs at every recorded shape, and is compared with the recording request by
+--    request. With a data loader, the largest batch and every fifth below it are kept for that.
 local Page = require("commands.multi_run.page")
 local checks = require("commands.record.generalize.checks")
 local draft = require("commands.record.generalize.draft")
