@@ -2,6 +2,7 @@
  * and split off what isn't needed. A freed block merges with its free neighbours and goes back to
  * its pool, never to the device. */
 #include "allocator/pool.h"
+#include "allocator/releasable.h"
 
 /* With max_split_size_mb, an oversize block serves only an oversize request that nearly fills it.
  */
@@ -36,6 +37,7 @@ static bool should_split(const AllocatorConfig *config, int64_t size, int64_t re
 
 static void hand_out(Allocator *allocator, BlockId id, int64_t size) {
   int64_t remainder = block_at(allocator, id)->size - size;
+  int64_t releasable = releasable_bytes(allocator, id);
   if (should_split(&allocator->config, size, remainder)) {
     pool_insert(allocator, block_cut(allocator, id, size));
     block_renew(allocator, id);
@@ -46,6 +48,8 @@ static void hand_out(Allocator *allocator, BlockId id, int64_t size) {
   block->state = BLOCK_ALLOCATED;
   stats->allocated += block->size;
   if (stats->allocated > stats->peak_allocated) stats->peak_allocated = stats->allocated;
+  stats->in_use += releasable - releasable_beside(allocator, id);
+  if (stats->in_use > stats->peak_in_use) stats->peak_in_use = stats->in_use;
 }
 
 WHOLE_PATH BlockId allocator_allocate(Allocator *allocator, int64_t request, Stream stream) {
@@ -65,8 +69,10 @@ WHOLE_PATH BlockId allocator_allocate(Allocator *allocator, int64_t request, Str
 void block_return_to_pool(Allocator *allocator, BlockId id) {
   int64_t size = block_at(allocator, id)->size;
   decided(allocator, DECISION_BACK_IN_POOL, id, 0);
+  int64_t releasable = releasable_beside(allocator, id);
   id = pool_absorb_neighbours(allocator, id);
   pool_insert(allocator, id);
+  allocator->stats.in_use -= releasable_bytes(allocator, id) - releasable;
   if (UNLIKELY(allocator->listener) && block_at(allocator, id)->size != size)
     decided(allocator, DECISION_MERGE, id, 0);
 }

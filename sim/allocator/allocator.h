@@ -9,7 +9,8 @@
  *   requested  the bytes that a storage asked for
  *   allocated  the bytes of the blocks handed out, which are rounded up
  *   active     allocated, plus freed blocks that another stream may still be using
- *   reserved   the bytes of all segments
+ *   reserved   the bytes of all segments *   in use     reserved, less what empty_cache() could
+ * give back: the segments that hold an active block, or with expandable segments the pages that do
  *   outside    device memory that isn't the allocator's: the CUDA context, NCCL, other processes
  */
 #ifndef ALLOCATOR_ALLOCATOR_H
@@ -42,8 +43,8 @@ typedef struct {
 } BlockView;
 
 typedef struct {
-  int64_t allocated, reserved, pending;
-  int64_t peak_allocated, peak_reserved;
+  int64_t allocated, reserved, pending, in_use;
+  int64_t peak_allocated, peak_reserved, peak_in_use;
   int64_t retries, device_allocations, device_frees;
 } AllocatorStats;
 

@@ -25,6 +25,7 @@ static inline BlockId block_cut(Allocator *allocator, BlockId id, int64_t size) 
   rest->size = block->size - size;
   rest->prev = id;
   rest->next = block->next;
+  rest->first = first_of_segment(allocator, id);
   rest->uses = 0;
   rest->birth = block->birth;
   rest->pool = block->pool;

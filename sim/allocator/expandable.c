@@ -64,9 +64,9 @@ static BlockId find_run(Allocator *allocator, uint16_t pool, int64_t size) {
  * they become part of, or 0. */
 static BlockId map_pages(Allocator *allocator, BlockId id, int64_t size) {
   int64_t span = block_at(allocator, id)->size;
-  int64_t bytes =
-      round_up(size < span ? size : span, page_of(allocator, block_at(allocator, id)->pool));
-  if (!device_take(allocator, bytes)) return 0;
+  uint16_t pool = block_at(allocator, id)->pool;
+  int64_t bytes = round_up(size < span ? size : span, page_of(allocator, pool));
+  if (!device_take(allocator, pool, bytes)) return 0;
   if (bytes < span) block_renew(allocator, block_cut(allocator, id, bytes));
   decided(allocator, DECISION_MAP, id, 0);
   id = pool_absorb_neighbours(allocator, id);
@@ -83,6 +83,14 @@ BlockId expandable_provide(Allocator *allocator, uint16_t pool, int64_t size) {
   }
   if (id) pool_remove(allocator, id);
   return id;
+}
+
+RARE int64_t expandable_whole_pages(const Allocator *allocator, BlockId id) {
+  const Block *block = block_at(allocator, id);
+  int64_t page = page_of(allocator, block->pool);
+  if (block->size < page) return 0;
+  int64_t offset = block->address - block_at(allocator, first_of_segment(allocator, id))->address;
+  return (offset + block->size) / page * page - round_up(offset, page);
 }
 
 /* Unmaps the whole pages within a free block. Returns a block from which a walk can go on. */

@@ -20,8 +20,11 @@ typedef struct {
   BlockId prev, next;          /* neighbours in the segment */
   BlockId left, right, parent; /* while free: its place in its bin's tree */
   uint32_t uses;               /* allocated: its first StreamUse; pending: events it waits for */
-  uint32_t segment;            /* in a segment's first block: its place in `segments` */
-  uint32_t birth;              /* its age or its segment's, if that breaks ties; otherwise 0 */
+  union {
+    uint32_t segment; /* in a segment's first block: its place in `segments` */
+    BlockId first;    /* in its other blocks */
+  };
+  uint32_t birth; /* its age or its segment's, if that breaks ties; otherwise 0 */
   uint16_t pool, bin;
   uint8_t state;
   bool expandable; /* in a segment's first block */
@@ -102,6 +105,10 @@ static inline Block *block_at(const Allocator *allocator, BlockId id) {
   return &allocator->blocks.items[id];
 }
 static inline bool block_is_whole(const Block *block) { return !block->prev && !block->next; }
+static inline BlockId first_of_segment(const Allocator *allocator, BlockId id) {
+  const Block *block = block_at(allocator, id);
+  return block->prev ? block->first : id;
+}
 
 void decision_report(const Allocator *allocator, DecisionKind kind, uint16_t pool, BlockId id,
                      int64_t size, int64_t other);
@@ -128,13 +135,15 @@ BlockId segment_create_at(Allocator *allocator, int64_t address, uint16_t pool, 
                           BlockState state);
 int64_t segment_release(Allocator *allocator, BlockId id);
 void segment_forget(Allocator *allocator, BlockId first);
-bool device_take(Allocator *allocator, int64_t size);
+bool device_take(Allocator *allocator, uint16_t pool, int64_t size);
 void device_give_back(Allocator *allocator, int64_t size);
 BlockId segments_provide(Allocator *allocator, uint16_t pool, int64_t size);
 
 /* expandable.c */
 BlockId expandable_prefer_bounded(const Allocator *allocator, BlockId best);
 BlockId expandable_provide(Allocator *allocator, uint16_t pool, int64_t size);
+/* The bytes of the pages that lie wholly within a block. */
+int64_t expandable_whole_pages(const Allocator *allocator, BlockId id);
 void expandable_unmap_free(Allocator *allocator, BlockId first);
 
 /* recorded.c */

@@ -1,4 +1,5 @@
 #include "allocator/pool.h"
+#include "allocator/releasable.h"
 
 /* Without a limit, sums of sizes could overflow. */
 #define NO_CEILING ((int64_t)1 << 52)
@@ -21,6 +22,7 @@ static BlockId append_block(Allocator *allocator, const LaidBlock *laid, BlockId
   *block_at(allocator, id) = (Block){.address = laid->address,
                                      .size = laid->size,
                                      .prev = previous,
+                                     .first = first_of_segment(allocator, previous),
                                      .birth = block_at(allocator, previous)->birth,
                                      .pool = pool,
                                      .state = (uint8_t)laid->state};
@@ -29,10 +31,15 @@ static BlockId append_block(Allocator *allocator, const LaidBlock *laid, BlockId
 }
 
 BlockId allocator_restore(Allocator *allocator, const LaidBlock *laid, BlockId previous) {
+  BlockId before = laid->first ? 0 : previous;
+  int64_t releasable = releasable_if_free(allocator, before);
   BlockId id = append_block(allocator, laid, previous);
   AllocatorStats *stats = &allocator->stats;
   if (laid->state != BLOCK_UNMAPPED) stats->peak_reserved = stats->reserved += laid->size;
   if (laid->state == BLOCK_ALLOCATED) stats->peak_allocated = stats->allocated += laid->size;
+  if (laid->state != BLOCK_UNMAPPED) stats->in_use += laid->size;
+  stats->peak_in_use = stats->in_use +=
+      releasable - releasable_if_free(allocator, before) - releasable_if_free(allocator, id);
   if (laid->state == BLOCK_FREE) pool_insert(allocator, id);
   if (laid->state == BLOCK_PENDING) {
     allocator_record_stream(allocator, id, laid->awaited);

@@ -44,12 +44,13 @@ void segment_forget(Allocator *allocator, BlockId first) {
   block_delete(allocator, first);
 }
 
-bool device_take(Allocator *allocator, int64_t size) {
+bool device_take(Allocator *allocator, uint16_t pool, int64_t size) {
   AllocatorStats *stats = &allocator->stats;
   int64_t room = allocator->driver.obeys ? allocator->driver.ceiling
                                          : allocator->config.capacity - allocator->config.outside;
   if (stats->reserved + size > room) return false;
   stats->reserved += size;
+  if (allocator->pools.items[pool].is_private) stats->in_use += size;
   stats->device_allocations++;
   if (stats->reserved > stats->peak_reserved) stats->peak_reserved = stats->reserved;
   return true;
@@ -61,7 +62,7 @@ void device_give_back(Allocator *allocator, int64_t size) {
 }
 
 static BlockId new_segment(Allocator *allocator, uint16_t pool, int64_t size) {
-  if (!device_take(allocator, size)) return 0;
+  if (!device_take(allocator, pool, size)) return 0;
   BlockId id = segment_create(allocator, pool, size, BLOCK_FREE);
   decided(allocator, DECISION_NEW_SEGMENT, id, 0);
   return id;

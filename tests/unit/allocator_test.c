@@ -172,6 +172,23 @@ static bool stays_sound_and_gives_all_back(Workload *work) {
 
 TEST(invariants_hold_after_every_event) { for_each_setup(stays_sound_and_gives_all_back); }
 
+/* empty_cache() also waits for other streams, and what they release still counted as in use. */
+static bool knows_what_is_in_use(Workload *work) {
+  const AllocatorStats *stats = allocator_stats(work->allocator);
+  for (int round = 0; round < 100; round++) {
+    if (!run(work, 10) || !CHECK(stats->in_use <= stats->peak_in_use)) return false;
+    Allocator *copy = allocator_copy(work->allocator);
+    allocator_empty_cache(copy);
+    AllocatorStats emptied = *allocator_stats(copy);
+    allocator_delete(copy);
+    if (!CHECK_EQUAL(emptied.in_use, emptied.reserved)) return false;
+    if (!stats->pending && !CHECK_EQUAL(stats->in_use, emptied.reserved)) return false;
+  }
+  return true;
+}
+
+TEST(in_use_is_what_empty_cache_leaves) { for_each_setup(knows_what_is_in_use); }
+
 static bool behave_alike(Workload *first, Workload *second) {
   bool alike = run(first, EVENTS / 4) && run(second, EVENTS / 4) &&
                CHECK_EQUAL(first->history, second->history) &&
