@@ -1,6 +1,7 @@
 #include "render/close_call.h"
 
 #include "base/size.h"
+#include "render/headroom.h"
 
 static int64_t usable_with(const Result *result, int64_t outside) {
   AllocatorConfig config = result->config;
@@ -8,15 +9,8 @@ static int64_t usable_with(const Result *result, int64_t outside) {
   return config_usable(&config);
 }
 
-/* A rank that had to empty its cache has reserved whatever there was, which says nothing of what it
- * needs. Its tensors count instead. */
 static int64_t needed_by_fit(const Result *result) {
-  int64_t needed = 0;
-  for (size_t i = 0; i < result->distinct.count; i++) {
-    const AllocatorStats *stats = &result->distinct.items[i].stats;
-    needed = GREATER(needed, stats->retries ? stats->peak_allocated : stats->peak_reserved);
-  }
-  return needed;
+  return config_usable(&result->config) - headroom_of(result);
 }
 
 /* Both the failed request and the rest of its step have to fit, on every rank that failed. */
@@ -43,12 +37,15 @@ bool is_too_close_to_call(const Result *result) {
 void close_call_add_reason(Text *text, const Result *result) {
   int64_t usable = config_usable(&result->config), outside = result->config.outside;
   if (result->oom)
-    text_printf(text, "The step lacks %s, and the memory outside the allocator may be %s less",
+    text_printf(text,
+                "The step is only %s short, and the CUDA context and other memory outside "
+                "PyTorch's allocator may take %s less",
                 size_text(needed_by_failure(result) - usable).text,
                 size_text(outside - result->about.least_outside).text);
   else
-    text_printf(text, "The headroom is %s, and the memory outside the allocator may be %s more",
-                size_text(usable - needed_by_fit(result)).text,
+    text_printf(text,
+                "The CUDA context and other memory outside PyTorch's allocator may take %s more",
                 size_text(result->about.most_outside - outside).text);
-  text_add(text, " than is assumed. Give your own figure with --outside or --like.");
+  text_add(text, " than oomsim assumes. Give your own figure with --outside, or an OOM message "
+                 "from that machine with --like.");
 }

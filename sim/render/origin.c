@@ -6,8 +6,8 @@
 
 enum { MOST_SHOWN = 3, SMALLEST_SHARE = 100 };
 
-const char ORIGIN_CAVEAT[] = "Without one of these batches, another may take its place. 'oomsim "
-                             "shrink' finds those that the OOM needs.";
+const char ORIGIN_CAVEAT[] = "Dropping one of these batches may not help, as another can do the "
+                             "same. 'oomsim shrink' finds the fewest batches that cause the OOM.";
 
 size_t origins_shown(const Failure *failure) {
   if (!failure || (failure->cause != CAUSE_FRAGMENTATION && failure->cause != CAUSE_OTHER_STREAM))
@@ -35,6 +35,6 @@ void origin_add_segments(Text *text, const SegmentOrigin *origin) {
 void origin_add_mark(Text *text, const SegmentOrigin *origin) {
   text_printf(text, "step %" PRId64 "%s", origin->step, *origin->batch ? " (" : "");
   text_add_printable(text, origin->batch);
-  text_printf(text, "%s made segments that strand %s", *origin->batch ? ")" : "",
+  text_printf(text, "%s reserved segments with %s now unusable", *origin->batch ? ")" : "",
               size_text(origin->stranded).text);
 }

@@ -8,7 +8,7 @@
 typedef enum { TENSOR_OTHER, TENSOR_LOGITS, TENSOR_ATTENTION } TensorKind;
 
 typedef struct {
-  const char *text; /* as in "the logits' fp32 copy", or "" */
+  const char *text; /* as in "the fp32 copy of the logits", or "" */
   TensorKind kind;
 } TensorName;
 

@@ -5,6 +5,8 @@
 
 #include "base/size.h"
 #include "render/close_call.h"
+#include "render/headroom.h"
+#include "render/phase_words.h"
 #include "render/tensor_names.h"
 
 const char *cause_label(Cause cause) {
@@ -27,6 +29,14 @@ void verdict_add_site(Text *text, const char *module, const char *op, const char
   text_add_printable(text, source);
 }
 
+/* The quotes keep an op such as 'to' from being read as a word of the sentence. */
+static void add_quoted_site(Text *text, const char *module, const char *op, const char *source) {
+  Text quoted = {0};
+  if (*op) text_printf(&quoted, "'%s'", op);
+  verdict_add_site(text, module, text_string(&quoted), source);
+  text_free(&quoted);
+}
+
 static void add_failing_ranks(Text *text, const Result *result) {
   int failing = 0;
   for (int rank = 0; rank < result->rank_count; rank++)
@@ -47,26 +57,34 @@ static int64_t most_allocated(const Result *result) {
   return most;
 }
 
-static void add_fit(Text *text, const Result *result) {
-  const AllocatorStats *stats = &result_worst_rank(result)->stats;
-  int64_t usable = config_usable(&result->config);
-  text_add(text, result->caught ? "Survives: " : "Fits: ");
+void verdict_add_peaks(Text *text, const Result *result) {
   if (result->steps)
-    text_printf(text, "%" PRId64 " step%s, ", result->steps, result->steps == 1 ? "" : "s");
-  text_printf(text, "at most %s allocated and %s reserved, of %s usable.",
-              size_text(most_allocated(result)).text, size_text(stats->peak_reserved).text,
-              size_text(usable).text);
-  if (result->caught)
-    text_printf(text, " It caught %" PRId64 " OOM%s, the first at step %" PRId64 ".",
-                result->caught, result->caught == 1 ? "" : "s", result->first_caught_step);
+    text_printf(text, "In %" PRId64 " step%s, it", result->steps, result->steps == 1 ? "" : "s");
+  else
+    text_add(text, "It");
+  text_printf(text, " peaks at %s allocated and %s reserved, of the %s that PyTorch can use.",
+              size_text(most_allocated(result)).text,
+              size_text(result_worst_rank(result)->stats.peak_reserved).text,
+              size_text(config_usable(&result->config)).text);
+}
+
+static void add_fit(Text *text, const Result *result) {
+  int64_t headroom = headroom_of(result), usable = config_usable(&result->config);
+  const char *remark =
+      headroom_remark(headroom, result_worst_rank(result)->stats.peak_reserved, usable);
+  text_printf(text, "Fits: %s of headroom.", size_text(headroom).text);
+  if (remark) text_printf(text, " %s", remark);
+}
+
+static void add_survival(Text *text, const Result *result) {
+  text_printf(text, "Survives: the job catches %" PRId64 " OOM%s at step %" PRId64 ", and goes on.",
+              result->caught, result->caught == 1 ? "," : "s, the first",
+              result->first_caught_step);
 }
 
 static void add_failure(Text *text, const Result *result, const Failure *oom) {
-  text_printf(text, "Out of memory at step %" PRId64, oom->alive.step);
-  if (*oom->alive.phase) {
-    text_add(text, ", in ");
-    text_add_printable(text, oom->alive.phase);
-  }
+  text_add(text, "Out of memory ");
+  phase_add_moment(text, oom->alive.step, oom->alive.phase);
   add_failing_ranks(text, result);
   text_printf(text, ". Cause: %s.", cause_label(oom->cause));
 }
@@ -74,6 +92,8 @@ static void add_failure(Text *text, const Result *result, const Failure *oom) {
 void verdict_add_headline(Text *text, const Result *result) {
   if (result->oom)
     add_failure(text, result, result->oom);
+  else if (result->caught)
+    add_survival(text, result);
   else
     add_fit(text, result);
   if (is_too_close_to_call(result)) text_add(text, " It is too close to call.");
@@ -83,26 +103,36 @@ static void add_demand(Text *text, const Result *result, const Failure *failure)
   int64_t usable = config_usable(&result->config);
   text_add(text, *failure->batch ? "With its batch of " : "");
   text_add_printable(text, failure->batch);
-  text_printf(text, "%s step needs %s", *failure->batch ? ", the" : "The",
+  text_printf(text, "%s needs %s",
+              *failure->batch            ? ", the step"
+              : failure->alive.step == 1 ? "The first step"
+                                         : "The step",
               size_text(failure->demand).text);
   if (failure->demand > usable)
-    text_printf(text, ", which is %s more than the %s usable, so no allocator setting can save it.",
-                size_text(failure->demand - usable).text, size_text(usable).text);
+    text_printf(
+        text,
+        ", which is %s more than the %s that PyTorch can use, so no allocator setting can save it.",
+        size_text(failure->demand - usable).text, size_text(usable).text);
   else
-    text_printf(text, " of the %s usable, %s on a fresh allocator.", size_text(usable).text,
-                failure->fits_fresh ? "and it fits" : "yet it fails even");
+    text_printf(text, " of the %s that PyTorch can use, %s.", size_text(usable).text,
+                failure->fits_fresh ? "so it would fit in unfragmented memory"
+                                    : "but it fragments the memory by itself");
 }
 
 static void add_holes(Text *text, const Failure *failure) {
   const Stranded *stranded = &failure->stranded;
   const Hole *largest = &stranded->largest[0];
-  text_printf(text, " %s is stranded in %" PRId64 " free block%s", size_text(stranded->bytes).text,
-              stranded->count, stranded->count == 1 ? ", which" : "s. The largest");
+  text_printf(text, " %s is reserved but unallocated. It is stranded in %" PRId64 " free block%s",
+              size_text(stranded->bytes).text, stranded->count,
+              stranded->count == 1 ? " beside live tensors, which"
+                                   : "s between live tensors, and the largest");
   if (largest->stream != failure->request.stream)
     text_printf(text, " has %s but belongs to stream %d, and the request is on stream %d.",
                 size_text(largest->size).text, largest->stream, failure->request.stream);
   else if (largest->size >= failure->request.size)
-    text_printf(text, " has %s, but rounding, the pools or max_split_size_mb rule it out.",
+    text_printf(text,
+                " has %s, but the allocator can't use it because of rounding, its separate pools "
+                "for small and large blocks, or max_split_size_mb.",
                 size_text(largest->size).text);
   else if (stranded->count == 1)
     text_add(text, " is too small.");
@@ -114,9 +144,10 @@ static void add_growth(Text *text, const Failure *failure) {
   const Growth *growth = &failure->growth;
   const Group *source = &growth->sources.items[0];
   const char *round = strcmp(failure->alive.phase, "eval") == 0 ? "batch" : "step";
-  text_printf(text, " Each %s leaves %s more alive, %s so far, most of it from ", round,
-              size_text(growth->per_round).text, size_text(growth->bytes).text);
-  verdict_add_site(text, source->module, source->op, source->source);
+  text_printf(text,
+              " Each %s keeps another %s allocated, %s so far, and the largest share comes from ",
+              round, size_text(growth->per_round).text, size_text(growth->bytes).text);
+  add_quoted_site(text, source->module, source->op, source->source);
   text_add(text, ".");
 }
 
@@ -134,22 +165,47 @@ static void add_job_demand(Text *text, const Result *result, const Failure *fail
   text_add(text, ".");
 }
 
+/* A tensor of these categories has a name for its label, such as "weight", and not an op. */
+static const char *kind_of_request(const Event *request) {
+  switch (request->category) {
+  case CATEGORY_PARAMETERS: return "a parameter";
+  case CATEGORY_BUFFERS: return "a buffer";
+  case CATEGORY_GRADIENTS: return "a gradient";
+  case CATEGORY_OPTIMIZER_STATE: return "optimizer state";
+  case CATEGORY_DDP_BUCKETS: return "a bucket for gradients";
+  case CATEGORY_WORKSPACE: return "a library's workspace";
+  case CATEGORY_INPUTS: return "an input of the model";
+  default: return "";
+  }
+}
+
+static void add_request(Text *text, const Sites *sites, const Event *request) {
+  Site site = sites_get(sites, request->site);
+  TensorName name = tensor_name(sites, request->site, request->category, request->size);
+  const char *what = *name.text ? name.text : kind_of_request(request);
+  bool has_place = *site.module || *site.source;
+  text_printf(text, "It failed to allocate %s", size_text(request->size).text);
+  text_add(text, *what ? ": " : "");
+  text_add_printable(text, what);
+  if (name.kind == TENSOR_LOGITS && !has_place) {
+    text_add(text, ", made by the loss");
+  } else if (*site.op || has_place) {
+    text_add(text, *what ? " (" : *site.op ? " for a tensor made by " : " for a tensor made in ");
+    add_quoted_site(text, site.module, site.op, site.source);
+    text_add(text, *what ? ")" : "");
+  }
+  text_add(text, ". ");
+}
+
 void verdict_add_reason(Text *text, const Result *result, const Failure *failure) {
-  Site site = sites_get(result->sites, failure->request.site);
-  text_printf(text, "The request was %s, for ", size_text(failure->request.size).text);
-  const Event *request = &failure->request;
-  TensorName name = tensor_name(result->sites, request->site, request->category, request->size);
-  text_add_printable(text, name.text);
-  if (*name.text) text_add(text, " (");
-  verdict_add_site(text, site.module, site.op, site.source);
-  text_add(text, *name.text ? "). " : ". ");
+  add_request(text, result->sites, &failure->request);
   add_demand(text, result, failure);
   if (failure->cause == CAUSE_FRAGMENTATION || failure->cause == CAUSE_OTHER_STREAM)
     add_holes(text, failure);
   if (failure->cause == CAUSE_LONGER_BATCH) text_add(text, " No earlier batch was as large.");
   if (failure->cause == CAUSE_LATE_OPTIMIZER_STATE)
     text_printf(text,
-                " The optimizer makes its %s of state only at the end of step %" PRId64
+                " The optimizer allocates its %s of state only at the end of step %" PRId64
                 ", and the steps so far ran without it.",
                 size_text(failure->optimizer_state).text, failure->optimizer_state_step);
   if (failure->growth.bytes) add_growth(text, failure);
@@ -171,12 +227,12 @@ void verdict_add_leak(Text *text, const Result *result) {
   const Leak *leak = &result->leak;
   const Group *source = &leak->growth.sources.items[0];
   if (!leak->growth.bytes) return;
-  text_printf(text, "But memory grows: each step leaves %s more alive",
+  text_printf(text, "But memory grows: each step keeps another %s allocated",
               size_text(leak->growth.per_round).text);
   if (result->distinct.count > 1) text_printf(text, " on rank %d", leak->rank);
-  text_printf(text, ", %sfrom ", leak->growth.sources.count > 1 ? "the largest part " : "");
-  verdict_add_site(text, source->module, source->op, source->source);
-  text_printf(text, ". The card will be full at %sstep %" PRId64,
+  text_printf(text, ", %sfrom ", leak->growth.sources.count > 1 ? "the largest share " : "");
+  add_quoted_site(text, source->module, source->op, source->source);
+  text_printf(text, ". The GPU will be full at %sstep %" PRId64,
               leak->basis == LEAK_EXTRAPOLATED ? "about " : "", leak->full_at_step);
   add_leak_basis(text, leak);
 }

@@ -170,7 +170,7 @@ t.test("a tensor is named only where its op and its place leave no doubt", funct
     return t.json({ "replay", "-" }, input).ranks[1].peak.largest[1].tensor
   end
   local scores = "attention scores, in the softmax"
-  t.equal(name_of("to_dtype", "Llama", "ForCausalLMLoss"), "the logits' fp32 copy")
+  t.equal(name_of("to_dtype", "Llama", "ForCausalLMLoss"), "the fp32 copy of the logits")
   t.equal(name_of("linear/matmul/mm", "lm_head", "forward"), "the logits")
   t.equal(name_of("softmax_int/_softmax", "h.0.self_attn", "forward"), scores)
   t.equal(name_of("softmax_int/_softmax", "h.0", "eager_attention_forward"), scores)
@@ -195,7 +195,7 @@ t.test("a scenario's tensors are named, and grouped by module", function()
   job[10], job[12], job[#job] = "8", "1024", "20GiB"
   local failed = t.json(job).oom.request
   t.equal(failed.size, 8 * 1024 * 128256 * 4)
-  t.equal(failed.tensor, "the logits' fp32 copy")
+  t.equal(failed.tensor, "the fp32 copy of the logits")
 end)
 
 local function remedies_of(answer)

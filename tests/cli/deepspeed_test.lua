@@ -85,7 +85,7 @@ t.test("the host holds a share of the masters, the moments and the gradients", f
   t.equal(memory.parts.parameters, 2 * PARAMETERS // 16)
   t.equal(memory.per_node, 8 * 20 * PARAMETERS // 16)
   t.equal(t.json(command .. " --gpus-per-node 4").host_memory.per_node, memory.per_node // 2)
-  t.contains(t.oomsim(command).out, "of host memory on each node. Each of its 8 ranks keeps:")
+  t.contains(t.oomsim(command).out, "of CPU memory on each node. Each of its 8 ranks keeps:")
   t.equal(t.json(JOB .. "--zero 3 --world 16").host_memory, nil)
 end)
 

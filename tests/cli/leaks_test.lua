@@ -91,7 +91,7 @@ t.test("a recording's leak has its source line", function()
   t.equal(leak.sources[1].source, "train.py:12")
   t.equal(leak.full_at_step, full)
   local out = t.oomsim("replay " .. recording(3)).out:gsub("\n", " ")
-  t.contains(out, ("softmax at train.py:12. The card will be full at step %d,"):format(full))
+  t.contains(out, ("'softmax' at train.py:12. The GPU will be full at step %d,"):format(full))
 end)
 
 t.test("a healthy job has no leak", function()

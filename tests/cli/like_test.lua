@@ -35,15 +35,15 @@ t.test("options that are given win over the message", function()
 end)
 
 t.test("a memory fraction is taken too", function()
-  local limited =
-    MESSAGE:gsub("8.00", "16.00"):gsub("2.25 GiB free", "9.00 GiB free; 8.00 GiB allowed")
+  local limited = MESSAGE:gsub("8.00", "16.00")
+    :gsub("2.25 GiB free", "9.00 GiB free; 8.00 GiB allowed")
   t.equal(t.json(words(limited)).oom.message, limited)
 end)
 
 t.test("the text sets reported beside simulated", function()
   local out = t.oomsim(words(MESSAGE, "--outside", "1GiB")).out
   t.contains(out:gsub(" +", " "), "free 2.25 GiB 2.00 GiB -256.00 MiB")
-  t.contains(out, "Taken from it: --capacity 8589934592 --torch 1.7\n")
+  t.contains(out, "Options taken from the message: --capacity 8589934592 --torch 1.7\n")
 end)
 
 local function on_card(capacity)
@@ -85,7 +85,7 @@ t.test("it says when the two requests are far apart", function()
   for tried, is_far in pairs({ ["204.00 MiB"] = true, ["2.50 GiB"] = false }) do
     local message = MESSAGE:gsub("4.00 GiB", tried)
     t.equal(t.json(words(message)).like.far_apart, is_far, tried)
-    t.equal(t.oomsim(words(message)).out:find("far apart") ~= nil, is_far, tried)
+    t.equal(t.oomsim(words(message)).out:find("differ widely") ~= nil, is_far, tried)
   end
 end)
 
@@ -96,7 +96,7 @@ end)
 
 t.test("a message with more than its card holds still gives the card", function()
   local ran = t.oomsim(words((MESSAGE:gsub("5.00", "25.00"))))
-  t.contains(ran.out, "don't add up to its card")
-  t.contains(ran.out, "Taken from it: --capacity")
-  assert(not ran.out:match("Taken from it[^\n]*%-%-outside"), ran.out)
+  t.contains(ran.out, "don't add up to its GPU's capacity")
+  t.contains(ran.out, "Options taken from the message: --capacity")
+  assert(not ran.out:match("Options taken from the message[^\n]*%-%-outside"), ran.out)
 end)

@@ -53,13 +53,13 @@ t.test("pages of expandable segments have no origin", function()
 end)
 
 t.test("the demo's origin is in the text, the plots and the report", function()
-  local mark = "step 10 (8 x 914) made segments that strand"
+  local mark = "step 10 (8 x 914) reserved segments with"
   local line = "run lessons/06-lengths --html %s --plot %s --plot-kind %s"
   for _, kind in ipairs({ "timeline", "peaks" }) do
     local plot = t.path(kind .. ".svg")
     local out = t.oomsim(line:format(t.path("report.html"), plot, kind)).out
     t.contains(out, "from step 10, on a batch of 8 x 914")
-    t.contains(out, "another may take its place")
+    t.contains(out, "another can do the same")
     t.contains(t.read(t.exists(plot) and plot or plot .. ".data"), mark)
   end
   t.contains(t.read(t.path("report.html")), mark)

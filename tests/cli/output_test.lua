@@ -26,7 +26,7 @@ t.test("names can't steer the terminal from help, errors or explain", function()
   t.contains(t.oomsim({ "run", scenario, "--help" }).out, "a?[2J.lua")
   t.refused(t.oomsim({ "run", "a\u{9b}2J.lua" }), "a?2J.lua")
   local log = 'File "a\u{9b}2J.py", line 3, in f\nCUDA out of memory. Tried to allocate 2.00 GiB\n'
-  t.contains(t.oomsim("explain", log).out, "raised at a?2J.py:3 in f")
+  t.contains(t.oomsim("explain", log).out, "raised at          a?2J.py:3 in f")
 end)
 
 local SMALL = "run train --model mlp --steps 1 "

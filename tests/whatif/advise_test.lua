@@ -97,7 +97,7 @@ t.test("when nothing works, advise says how far away the best is", function()
   local advice, status = t.json(ADVISE .. "--weights 1150")
   t.equal(status, 1)
   t.near(advice.closest.short_by, 200 * MiB, 0.1)
-  t.contains(t.oomsim(ADVISE .. "--weights 1150").out, "Nothing survives on this card.")
+  t.contains(t.oomsim(ADVISE .. "--weights 1150").out, "No remedy is enough on this GPU.")
   t.equal(advice.hardware[1].options.gpu, "rtx4060")
 end)
 
@@ -113,8 +113,8 @@ t.test("on a recording that ends at its OOM, advise doesn't promise the whole ru
       file,
     })
     t.equal(names(t.json({ "advise", file }).remedies), "expandable_segments max_split_size_mb")
-    t.contains(t.oomsim({ "advise", file }).out, "Remedies that get past the recorded OOM")
-    t.contains(t.oomsim({ "fit", file }).out:gsub("\n", " "), "only to get past the recorded OOM")
+    t.contains(t.oomsim({ "advise", file }).out, "Remedies that get the job past the recorded OOM")
+    t.contains(t.oomsim({ "fit", file }).out:gsub("\n", " "), "only means that the job gets past that point")
   end
 end)
 

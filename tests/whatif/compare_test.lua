@@ -26,7 +26,7 @@ t.test("a variant that dies is measured on a larger device", function()
   local second = t.json(COMPARE .. "--batch 4,30").variants[2]
   t.equal(second.outcome.fits, false)
   t.equal(second.peak_allocated, 3000 * MiB)
-  t.contains(t.oomsim(COMPARE .. "--batch 4,30").out, "from a device with room for it")
+  t.contains(t.oomsim(COMPARE .. "--batch 4,30").out, "on a GPU that is large enough")
 end)
 
 t.test("compare takes two files", function()
@@ -35,7 +35,7 @@ t.test("compare takes two files", function()
 end)
 
 t.test("compare needs exactly two variants", function()
-  t.refused(t.oomsim(COMPARE), "nothing varies")
+  t.refused(t.oomsim(COMPARE), "no option has more than one value")
   t.refused(t.oomsim(COMPARE .. "--batch 1,2,3"), "two different values here, not 3")
   t.refused(t.oomsim(COMPARE .. "--vs --bacth 2"), "did you mean '--batch'")
   t.refused(t.oomsim(COMPARE .. "absent.lua"), "absent.lua: there is no such file")

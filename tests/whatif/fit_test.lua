@@ -10,7 +10,7 @@ t.test("fit finds the largest batch from any start, with its headroom", function
     t.equal(found.spare, 40 * MiB)
     t.equal(status, 0)
   end
-  t.contains(t.oomsim(FIT).out, "The largest batch that fits is 10, with 0 bytes to spare.")
+  t.contains(t.oomsim(FIT).out, "The largest batch that fits is 10, with 0 bytes of headroom.")
 end)
 
 t.test("fit says when a smaller value fails, and looks past a failure", function()

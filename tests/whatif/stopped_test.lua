@@ -56,14 +56,14 @@ t.test("advise doesn't say that nothing survives when trials were stopped", func
   local advice, text, status = ask("advise", "o.checkpointing or o.batch < 12")
   t.equal(status, 2)
   t.equal(advice.closest, nil)
-  t.contains(text, "No remedy was seen to survive")
-  assert(not text:find("Nothing survives"), text)
+  t.contains(text, "No remedy was seen to work")
+  assert(not text:find("No remedy is enough"), text)
 end)
 
 t.test("advise doesn't call a survivor luck because its second run was stopped", function()
   local advice, text = ask("advise", "o.addresses == 'up'")
   t.equal(advice.remedies[1].survives_either_address_order, nil)
-  assert(not text:find("luck"), text)
+  assert(not text:find("rely on it"), text)
 end)
 
 t.test("advise doesn't state a job's need when the run with room was stopped", function()
@@ -88,7 +88,7 @@ t.test("fit's answer stands when the stopped trial couldn't change it", function
   t.equal(found.largest, 10)
   t.equal(found.complete, true)
   t.equal(#found.exceptions, 0)
-  t.contains(text, "unknown whether batch 7 fits")
+  t.contains(text, "unknown whether --batch 7 fits")
 end)
 
 t.test("fit doesn't say that nothing fits when the small values were stopped", function()
@@ -118,7 +118,7 @@ t.test("compare names a stopped variant, and doesn't say that a stopped run fail
   t.contains(text, "the variant 'batch 2': ")
   local comparison, with_room = ask("compare", "o.capacity > 1000 << 20", "--batch 1,12")
   t.contains(comparison.variants[2].stopped, "--memory-limit")
-  t.contains(with_room, "its run with more room was stopped")
+  t.contains(with_room, "a limit stopped the run on a larger GPU")
 end)
 
 t.test("check judges the other expectations of a file when one is stopped", function()

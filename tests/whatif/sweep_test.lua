@@ -56,8 +56,8 @@ end)
 t.test("the commas of --seq and --alloc-conf belong to their value", function()
   local line = "--seq 10,20 --alloc-conf max_split_size_mb:64,roundup_power2_divisions:4 "
   t.equal(column(line .. "--batch 1,2", "batch"), "1|2")
-  t.contains(t.oomsim(SWEEP .. line .. "--batch 1,2").out, "--seq is one list for every run")
-  t.refused(t.oomsim(SWEEP .. line), "--vary seq=A,B varies it")
+  t.contains(t.oomsim(SWEEP .. line .. "--batch 1,2").out, "Every run gets the whole list of --seq")
+  t.refused(t.oomsim(SWEEP .. line), "use --vary seq=A,B")
 end)
 
 t.test("an allocator setting is varied beside the user's others", function()
@@ -76,7 +76,7 @@ end)
 
 t.test("sweep says how much depends on the address order", function()
   local out = t.oomsim(SWEEP .. "--addresses both --batch 4,12").out
-  t.contains(out, "changes the verdict in 0 of 2 cases")
+  t.contains(out, "changes the verdict in 0 of 2 comparisons")
 end)
 
 t.test("a refused point is shown as one, and a sweep of nothing else is bad input", function()
@@ -124,14 +124,14 @@ end)
 
 t.test("sweep refuses a bad grid before it runs", function()
   for line, fault in pairs({
-    [""] = "nothing varies",
+    [""] = "no option has more than one value",
     ["--batch 4,x"] = "--batch x",
     ["--batch 4,"] = "whole number",
     ["--batch 1..9:0"] = "write a range as",
     ["--batch 0..9:x2"] = "write a range as",
     ["--batch 1..99999999999999999999"] = "write a range as",
     ["--batch 1..2000000000"] = "more than 100000 values",
-    ["--batch 1..200 --shards 1..200"] = "40000 points",
+    ["--batch 1..200 --shards 1..200"] = "40000 combinations",
     ["--capacity 1GiB..2GiB"] = "needs a step",
     ["--vary batch"] = "needs its values",
     ["--vary nonsense=1,2"] = "unknown option",

@@ -13,7 +13,7 @@ local losses = {}
 ---@param logits Tensor
 ---@return Tensor
 function losses.upcast(logits)
-  return tensor.named("the logits' fp32 copy", "to", logits.float, logits)
+  return tensor.named("the fp32 copy of the logits", "to", logits.float, logits)
 end
 
 --- Each position against its own label.

@@ -87,8 +87,8 @@ local function card_variants(failed_job, base)
     local capacity = gpu.capacity * MiB
     if capacity > math.max(peak, about.capacity) and gpu.capability >= capability then
       list[#list + 1] = {
-        title = ("A card of %d GB, the %s"):format(gpu.gigabytes, gpu.name),
-        cost = "It is the smallest known card that is enough.",
+        title = ("A GPU with %d GB (%s)"):format(gpu.gigabytes, gpu.name),
+        cost = "Of the GPUs that oomsim knows, it is the smallest that is enough.",
         options = { gpu = gpu.name, capacity = sets_capacity and capacity or nil },
       }
     end

@@ -116,7 +116,7 @@ local function answer(request)
   json.hardware, json.closest, json.notes = {}, Job.NULL, base.about.notes
   if base.fits then
     page:paragraph(base.headline)
-    page:line("It needs no remedy; 'oomsim fit' finds how far it can grow.")
+    page:line("It needs no remedy. 'oomsim fit' finds the largest batch size that fits.")
     return { json = json, page = page, succeeded = true }
   end
   advise(job, json, page, request)

@@ -65,7 +65,7 @@ end
 ---@param job FailedJob
 ---@return Variant?
 function methods.fsdp(job)
-  local variant = { title = "Shard parameters, gradients and state (FSDP)" }
+  local variant = { title = "Shard parameters, gradients and optimizer state (FSDP)" }
   if job.is_trainer then
     variant.arguments = { fsdp = "full_shard auto_wrap" }
   else
@@ -102,10 +102,13 @@ end
 
 local OFFLOADS = {
   none = { keys = {} },
-  optimizer = { keys = { "offload_optimizer" }, title = ", with the optimizer on the host" },
+  optimizer = {
+    keys = { "offload_optimizer" },
+    title = ", with the optimizer offloaded to the CPU",
+  },
   all = {
     keys = { "offload_optimizer", "offload_param" },
-    title = ", with the optimizer and the weights on the host",
+    title = ", with the optimizer and the weights offloaded to the CPU",
   },
 }
 

@@ -8,17 +8,21 @@ local size = host.size_text
 local MOST_COMBINATIONS_SHOWN, MOST_STOPPED_SHOWN = 4, 8
 local INDENT = "   "
 
-local function counted(count, one, many)
-  return ("%d %s"):format(count, count == 1 and one or many or one .. "s")
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+local function times(count)
+  return count == 1 and "once" or counted(count, "time")
 end
 
 local function saving_of(entry)
   if entry.saved_allocated == Job.NULL then
-    return ""
+    return "leaves "
   elseif entry.saved_allocated > entry.saved_reserved / 2 then
-    return ("saves %s of tensors, "):format(size(entry.saved_allocated))
+    return ("saves %s of tensors and leaves "):format(size(entry.saved_allocated))
   end
-  return ("saves %s, "):format(size(entry.saved_reserved))
+  return ("saves %s and leaves "):format(size(entry.saved_reserved))
 end
 
 local function flags_of(options)
@@ -35,21 +39,21 @@ end
 local function add_cost(page, entry, is_trainer)
   local sentences = { entry.cost ~= "" and entry.cost or nil }
   if entry.host_memory ~= Job.NULL then
-    local sentence = "Each node needs %s of host memory."
+    local sentence = "Each node needs %s of CPU memory."
     sentences[#sentences + 1] = sentence:format(size(entry.host_memory))
   end
   if not is_trainer then
-    sentences[#sentences + 1] = ("Simulated with %s: %s, %s."):format(
+    sentences[#sentences + 1] = ("Simulated with %s, it calls cudaMalloc %s%s."):format(
       flags_of(entry.options),
-      counted(entry.device_allocations, "device allocation"),
-      counted(entry.retries, "retry", "retries")
+      times(entry.device_allocations),
+      entry.retries > 0 and " and has to empty its cache " .. times(entry.retries) or ""
     )
   end
   if sentences[1] then
     page:paragraph(table.concat(sentences, " "), INDENT)
   end
   if entry.script[1] then
-    page:line(INDENT .. "In a script that has only TrainingArguments:")
+    page:line(INDENT .. "If your script doesn't take that flag, write this in it:")
   end
   for _, line in ipairs(entry.script) do
     page:line(INDENT .. "  " .. line)
@@ -64,19 +68,21 @@ local function add_survivor(page, position, entry, is_trainer)
   end
   add_cost(page, entry, is_trainer)
   if entry.fails_later_at ~= Job.NULL then
-    local warning = "It only buys time: a longer run fails at step %d."
+    local warning = "It only delays the OOM: a longer run fails at step %d."
     page:paragraph(warning:format(entry.fails_later_at), INDENT)
   end
   if not entry.survives_either_address_order then
-    page:paragraph("It is luck: with the driver's other address order it fails.", INDENT)
+    local warning =
+      "Don't rely on it: it fails if the driver hands out addresses in the opposite order."
+    page:paragraph(warning, INDENT)
   end
 end
 
 local function heading_of(entries, request, any_stopped)
   local parts, changes = #entries[1].names, entries[1].changes_learning
-  local verb = request.cut_short and "get past the recorded OOM"
-    or request.recorded and "survive what was recorded"
-    or "survive the whole run"
+  local verb = request.cut_short and "get the job past the recorded OOM"
+    or request.recorded and "get the job through the recorded steps"
+    or "get the job through the whole run"
   local enough = any_stopped and "was seen to be enough" or "is enough"
   if changes then
     return ("These %s%s, but change what the job learns:"):format(
@@ -137,7 +143,7 @@ end
 local function add_failures(page, singles, base)
   local same, moved = {}, {}
   for _, attempt in ipairs(singles) do
-    local outcome, name = attempt.outcome, attempt.parts[1].remedy.name
+    local outcome, name = attempt.outcome, attempt.parts[1].remedy.noun
     if outcome.step and outcome.step > base.step then
       moved[#moved + 1] = ("%s (to step %d)"):format(name, outcome.step)
     elseif outcome.step then
@@ -148,10 +154,12 @@ local function add_failures(page, singles, base)
     page:line()
   end
   if moved[1] then
-    page:paragraph(("These only move the failure: %s."):format(table.concat(moved, ", ")))
+    page:paragraph(("These only delay the OOM: %s."):format(table.concat(moved, ", ")))
   end
   if same[1] then
-    page:paragraph(("Not enough alone: %s."):format(table.concat(same, ", ")))
+    page:paragraph(
+      ("These were tried, and aren't enough alone: %s."):format(table.concat(same, ", "))
+    )
   end
 end
 
@@ -159,16 +167,16 @@ local function add_closest(page, json)
   local closest = json.closest
   page:line()
   if json.stopped[1] then
-    return page:paragraph("No remedy was seen to survive, but not every trial finished.")
+    return page:paragraph("No remedy was seen to work, but a limit stopped some of the trials.")
   elseif closest == Job.NULL then
-    return page:paragraph("No remedy applies to this job's options and release.")
+    return page:paragraph("No remedy applies to this job's options and version of PyTorch.")
   end
-  local with = closest.title ~= "" and ("With %s it"):format(closest.title) or "It"
+  local with = closest.title ~= "" and ("With %s, the job"):format(closest.title) or "The job"
   if closest.short_by == Job.NULL then
-    local sentence = "Nothing survives on this card. %s fails on a far larger device too."
+    local sentence = "No remedy is enough on this GPU. %s also fails on a far larger one."
     page:paragraph(sentence:format(with))
   else
-    local sentence = "Nothing survives on this card. %s is still %s short."
+    local sentence = "No remedy is enough on this GPU. %s is still %s short."
     page:paragraph(sentence:format(with, size(closest.short_by)))
   end
 end
@@ -176,13 +184,14 @@ end
 local function add_diagnosis(page, base, need)
   page:paragraph(base.headline)
   if need then
-    local figures = "As it is, the job needs %s, and %s is usable. Its tensors peak at %s."
+    local figures =
+      "As it is, the job needs %s, and PyTorch can use %s. Its tensors alone peak at %s."
     page:paragraph(figures:format(size(need.usable), size(base.usable), size(need.allocated)))
   end
   if base.cause == "growth" then
     page:paragraph(
-      "Memory grows from step to step, so a remedy that leaves the leak only lasts for the steps "
-        .. "simulated. 'oomsim run' names what is left behind."
+      "Memory grows from step to step, so a remedy that doesn't stop the leak only lasts for the "
+        .. "steps simulated. 'oomsim run' names the tensors that are kept."
     )
   end
 end
@@ -191,8 +200,9 @@ local function add_hardware(page, json, numbered, failed_job)
   if json.hardware[1] then
     add_section(page, "With other hardware:", json.hardware, numbered, failed_job.is_trainer)
   elseif not json.remedies[1] and not json.stopped[1] then
-    local gpus = failed_job.options.world and (", nor are %d GPUs"):format(hardware.MOST_GPUS)
-    page:paragraph(("No known card is enough%s."):format(gpus or ""))
+    local gpus = failed_job.options.world
+      and (", nor are %d of this one"):format(hardware.MOST_GPUS)
+    page:paragraph(("No GPU that oomsim knows is enough%s."):format(gpus or ""))
   end
 end
 

@@ -43,6 +43,10 @@ function measures.device_memory(result)
   return reserved and reserved + result.outside
 end
 
+function measures.headroom(result)
+  return result.headroom_bytes
+end
+
 function measures.spare(result)
   local reserved = greatest(result, "peak_reserved")
   return reserved and result.usable - reserved

@@ -9,8 +9,9 @@
 static const Flag COMPARE_FLAGS[] = {
     {"vs", NULL, "the options after this apply to the second variant only"},
     {"vary", "OPTION=A,B", "the option's two values. Most options take such a pair directly too"},
-    {"top", "N", "list the N greatest changes (default: 10 where both have source lines)"},
-    {"group-by", "KIND", "list the changes by line, module or category"},
+    {"top", "N",
+     "list the N largest changes in memory (default: 10, if both files have stack traces)"},
+    {"group-by", "line|module|category", "what to list the changes by"},
     {0},
 };
 
@@ -105,7 +106,7 @@ static Status compare(Arguments *arguments, Error *error) {
 const Command COMPARE_COMMAND = {
     .name = "compare",
     .operands = "SCENARIO [OTHER] [--option value...] [--vs --option value...]",
-    .summary = "puts two variants side by side, by category and by line",
+    .summary = "compares the memory of two variants of a job, by category and by source line",
     .examples = "  oomsim compare train --model gpt2 --world 1,2\n"
                 "  oomsim compare train --model gpt2 --vs --precision fp16 --checkpointing\n"
                 "  oomsim compare before.pickle after.pickle\n",

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/size.h"
 #include "commands/multi_run/notes.h"
+#include "render/phase_words.h"
 #include "render/text/columns.h"
 #include "render/text/paragraph.h"
 
@@ -77,10 +78,10 @@ enum { ALLOCATED = CATEGORY_COUNT, CACHED, RESERVED, OUTSIDE, DEVICE, FIGURES };
 static const struct {
   const char *key, *label;
 } TOTALS[] = {{"peak_allocated", "peak allocated"},
-              {"cached", "cached on top"},
+              {"cached", "reserved beyond that"},
               {"peak_reserved", "peak reserved"},
-              {"outside", "outside"},
-              {"device_memory", "device memory"}};
+              {"outside", "CUDA context etc."},
+              {"device_memory", "total in nvidia-smi"}};
 
 static int64_t figure_of(const Variant *variant, int figure) {
   const RankResult *rank = result_worst_rank(variant->result);
@@ -121,7 +122,8 @@ static void add_figure_row(Columns *table, const Variant *variants, int figure) 
 
 static void add_stopped(Text *text, const Variant *variant) {
   Text sentence = {0};
-  text_printf(&sentence, "Its figures end at that OOM, as its run with more room was stopped: %s",
+  text_printf(&sentence,
+              "Its column ends at that OOM, because a limit stopped the run on a larger GPU: %s",
               variant->fault.message);
   paragraph_add(text, "  ", sentence.data);
   text_free(&sentence);
@@ -133,18 +135,17 @@ static void add_verdict(Text *text, const Variant *variant) {
   text_add(text, ": ");
   outcome_add_verdict(text, &variant->outcome);
   if (variant->outcome.fits)
-    text_printf(text, ", with %s to spare", size_text(outcome_spare(&variant->outcome)).text);
-  text_printf(text, ". It peaks at step %" PRId64 "%s", rank->peak.step,
-              *rank->peak.phase ? ", in " : "");
-  text_add_printable(text, rank->peak.phase);
+    text_printf(text, ", with %s of headroom", size_text(variant->outcome.headroom).text);
+  text_add(text, ". It peaks ");
+  phase_add_moment(text, rank->peak.step, rank->peak.phase);
   if (variant->result->distinct.count > 1) text_printf(text, ", on rank %d", rank->rank);
   text_add(text, ".\n");
   if (variant->stopped_with_room)
     add_stopped(text, variant);
   else if (variant->result->oom)
-    text_add(text, "  It fails with far more room too, so its figures stop at that OOM.\n");
+    text_add(text, "  It also fails on a far larger GPU, so its column ends at that OOM.\n");
   else if (variant->outcome.died)
-    text_add(text, "  Its figures are from a device with room for it.\n");
+    text_add(text, "  Its column shows what it would take on a GPU that is large enough.\n");
 }
 
 void comparison_add_text(Text *text, const Variant *variants) {

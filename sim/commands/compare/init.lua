@@ -14,7 +14,7 @@ end
 local function variant(grid, request, side)
   local positions, label = {}, { request.sources and request.sources[side] }
   for i, axis in ipairs(grid.axes) do
-    positions[i], label[#label + 1] = side, axis.name .. " " .. axis.labels[side]
+    positions[i], label[#label + 1] = side, axis.title .. " " .. axis.labels[side]
   end
   local line = runs.line(grid.words, grid:changes(positions))
   if side == 2 and request.changes[1] then
@@ -31,7 +31,7 @@ local function answer(request)
       local count = #axis.values
       fail(
         "--%s needs two different values here, not %d; 'oomsim sweep' takes more",
-        axis.name,
+        axis.title,
         count
       )
     end

@@ -35,7 +35,7 @@ static Status explain(Arguments *arguments, Error *error) {
 const Command EXPLAIN_COMMAND = {
     .name = "explain",
     .operands = "[FILE]",
-    .summary = "reads the out-of-memory messages of a log or a paste, and names the cause",
+    .summary = "reads the out-of-memory messages in a log or from stdin, and names the cause",
     .examples = "  oomsim explain train.log\n"
                 "  python train.py 2>&1 | oomsim explain\n",
     .flags = FLAGS,

@@ -26,25 +26,25 @@ static void add_wrapped(Text *text, Sentences *write, const Message *message,
 static void add_facts(Text *text, const Message *message) {
   const char *release = likely_release(message).range;
   if (message_gives(message, FIGURE_TRIED))
-    text_printf(text, "  request   %s\n", size_text(message->figures[FIGURE_TRIED]).text);
-  text_printf(text, "  found     line %zu", message->line);
+    text_printf(text, "  tried to allocate  %s\n", size_text(message->figures[FIGURE_TRIED]).text);
+  text_printf(text, "  found in the log   line %zu", message->line);
   if (message->rank != UNSAID) text_printf(text, ", rank %" PRId64, message->rank);
   if (message_gives(message, FIGURE_GPU))
     text_printf(text, ", GPU %" PRId64, message->figures[FIGURE_GPU]);
   text_add(text, "\n");
-  if (message->origin.phase) text_printf(text, "  phase     %s\n", message->origin.phase);
+  if (message->origin.phase) text_printf(text, "  phase              %s\n", message->origin.phase);
   if (*message->origin.place) {
-    text_add(text, "  raised at ");
+    text_add(text, "  raised at          ");
     text_add_printable(text, message->origin.place);
     text_add(text, "\n");
   }
-  if (release) text_printf(text, "  wording   PyTorch %s\n", release);
+  if (release) text_printf(text, "  PyTorch version    %s, judging by the wording\n", release);
 }
 
 /* With no `whole`, the row has no bar. */
 static void add_part(Text *text, const char *name, int64_t size, int64_t whole) {
   if (size == UNSAID) return;
-  text_printf(text, "  %-28s%12s", name, size_text(size).text);
+  text_printf(text, "  %-29s%11s", name, size_text(size).text);
   if (whole > 0 && size <= whole) {
     double share = (double)size / (double)whole;
     int marks = (int)(share * BAR_WIDTH + 0.5);
@@ -60,15 +60,17 @@ static void add_account(Text *text, const Message *message, const Diagnosis *dia
           whole = diagnosis->overcommitted ? 0 : capacity;
   if (capacity == UNSAID && account->tensors == UNSAID) return;
   text_add(text, "\n");
-  add_part(text, "tensors", account->tensors, whole);
-  add_part(text, "cached but stranded", account->stranded, whole);
-  add_part(text, "context and libraries", account->context, whole);
+  add_part(text, "allocated by PyTorch", account->tensors, whole);
+  add_part(text, "reserved but unallocated", account->stranded, whole);
+  add_part(text, "CUDA context and libraries", account->context, whole);
   add_part(text, "other processes", account->other_processes, whole);
-  add_part(text, account->context == UNSAID ? "context and other processes" : "driver and unlisted",
+  add_part(text,
+           account->context == UNSAID ? "CUDA context, other processes"
+                                      : "driver and unaccounted for",
            account->unaccounted, whole);
   add_part(text, "free", account->free, whole);
-  add_part(text, "the card", capacity, 0);
-  add_part(text, "allowed", message->figures[FIGURE_ALLOWED], 0);
+  add_part(text, "total capacity", capacity, 0);
+  add_part(text, "allowed for this process", message->figures[FIGURE_ALLOWED], 0);
 }
 
 static void add_explanation(Text *text, const Message *message, const Diagnosis *diagnosis) {
@@ -102,7 +104,7 @@ static void add_row(Text *text, const Message *message) {
 
 static void add_table(Text *text, const Messages *messages) {
   text_printf(text, "\nThe log has %zu messages:\n%8s%6s%5s%13s%13s%13s%13s  cause\n",
-              messages->count, "line", "rank", "GPU", "request", "tensors", "stranded", "free");
+              messages->count, "line", "rank", "GPU", "tried", "allocated", "unallocated", "free");
   for (size_t i = 0; i < LESSER(messages->count, (size_t)MOST_ROWS); i++)
     add_row(text, &messages->items[i]);
   if (messages->count > MOST_ROWS)
@@ -114,7 +116,7 @@ static void add_next_command(Text *text, const Message *message, const char *pat
   if (cause != BLAME_TOO_BIG && cause != BLAME_FRAGMENTATION) return;
   Text word = {0};
   text_add_shell_word(&word, strcmp(path, "-") == 0 ? "FILE" : path);
-  text_add(text, "\nTo simulate your job on this card: oomsim run train --like ");
+  text_add(text, "\nTo simulate your job on this GPU: oomsim run train --like ");
   text_add_printable(text, word.data);
   text_add(text, " --model ...\n");
   text_free(&word);

@@ -4,12 +4,13 @@
 
 static const Flag FIT_FLAGS[] = {
     {"vary", "OPTION[=VALUES]",
-     "gpu, capacity or any whole-number option (default: batch, or capacity where there is none); "
-     "VALUES limits the search, as in 64..4096:64 or 8,16,32"},
+     "the option to search: gpu, capacity or any that takes a whole number (default: batch, or "
+     "capacity for a trace or a snapshot); VALUES limits the search, as in 64..4096:64 or 8,16,32"},
     {"smallest", NULL, "find the smallest value that fits, as for --world with sharding"},
     {"around", "N",
-     "try this many values on each side of the boundary (default: 4, and 1 for a command)"},
-    {"seeds", "N", "a value has to fit with each of this many seeds"},
+     "also try this many values above and below the answer, as fragmentation can fail one and not "
+     "the next (default: 4, or 1 when recording a script)"},
+    {"seeds", "N", "a value has to fit with each of this many shuffles of the data"},
     {0},
 };
 
@@ -27,7 +28,7 @@ static Status fit(Arguments *arguments, Error *error) {
 const Command FIT_COMMAND = {
     .name = "fit",
     .operands = "SCENARIO --vary OPTION [--option value...]",
-    .summary = "finds the largest value that survives the whole run, or the smallest card",
+    .summary = "finds the largest batch size or length that fits, or the smallest GPU",
     .examples = "  oomsim fit train --model gpt2 --seq 1024 --gpu rtx3090 --vary batch\n"
                 "  oomsim fit train --model gpt2 --batch 16 --gpu t4 --vary seq=64..1024:64\n"
                 "  oomsim fit train --model gpt2-large --vary gpu\n"

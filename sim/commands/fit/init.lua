@@ -1,8 +1,8 @@
 -- oomsim fit: the largest value of an option that survives the whole run, or the smallest device.
 local Job = require("commands.multi_run.job")
-local Page = require("commands.multi_run.page")
 local fail = require("fail")
 local host = require("host")
+local page_of = require("commands.fit.text")
 local search_ranges = require("commands.fit.search_ranges")
 local runs = require("commands.multi_run.runs")
 local search = require("commands.multi_run.search")
@@ -15,27 +15,6 @@ local AROUND, MiB = 4, 1 << 20
 ---@field label string
 ---@field outcome Outcome
 ---@field index? integer
-
-local function add_trials(page, name, trials)
-  local rows = { { name, "allocated", "reserved", "spare" } }
-  for i, trial in ipairs(trials) do
-    local outcome = trial.outcome
-    rows[i + 1] = { trial.label, "-", "-", "-", outcome.verdict }
-    for column, key in ipairs({ "peak_allocated", "peak_reserved", "spare" }) do
-      rows[i + 1][column + 1] = outcome.spare and host.size_text(outcome[key]) or "-"
-    end
-  end
-  page:line()
-  page:rows(name == "gpu" and "lrrrl" or "rrrrl", rows)
-end
-
-local function labels_of(trials)
-  local labels = {}
-  for i, trial in ipairs(trials) do
-    labels[i] = trial.label
-  end
-  return table.concat(labels, ", ")
-end
 
 -- `trials` go from the easiest value to the hardest.
 local function failures_before(trials, best)
@@ -62,90 +41,18 @@ local function easiest_first(found)
   end)
 end
 
-local function add_headline(page, found)
-  local best, which = found.best, found.smallest and "smallest" or "largest"
-  if not found.complete then
-    local seen = best
-        and ("The %s %s that was seen to fit is %s"):format(which, found.name, best.label)
-      or ("No %s was seen to fit"):format(found.name)
-    page:paragraph(seen .. ", but a limit stopped the search.")
-  elseif best and best.value == found.whole_data_set then
-    local sentence = "All the %d examples fit in one batch, so this data can't show the limit."
-    page:paragraph(sentence:format(best.outcome.about.options.examples))
-  elseif best and found.name ~= "gpu" and not found.beyond then
-    page:paragraph(("The search ended at %s %s, which still fits."):format(found.name, best.label))
-  elseif best then
-    local spare = Job.headroom(best.outcome)
-    page:paragraph(
-      ("The %s %s that fits is %s, with %s."):format(which, found.name, best.label, spare)
-    )
-  else
-    page:paragraph(("No %s that was tried fits."):format(found.name))
-  end
-end
-
--- A sentence on the value just past the best one, or nil.
-local function explain_boundary(found)
-  local beyond = found.beyond
-  local easiest = easiest_first(found)[1]
-  local is_flat = easiest.outcome.peak_allocated == found.best.outcome.peak_allocated
-  if found.best.value == found.whole_data_set then
-    return "--seq in place of --lengths finds the largest batch of a given length."
-  elseif not beyond and is_flat and easiest ~= found.best then
-    return ("--%s doesn't change the peak of this job; does another option override it?"):format(
-      found.name
-    )
-  elseif not beyond then
-    return "No value beyond it was tried; --vary " .. found.name .. "=FIRST..LAST sets the range."
-  elseif beyond.outcome.refused then
-    return ("The limit isn't memory. At %s: %s"):format(beyond.label, beyond.outcome.refused)
-  elseif not search.is_hopeless(beyond.outcome) then
-    local hint = "At %s the failing step's tensors would fit, so an allocator setting may save it; "
-    return hint:format(beyond.label) .. "'oomsim advise' tries them."
-  end
-end
-
-local function explain_stopped(found)
-  local sentence = "It is unknown whether %s %s fits, as a limit ended the run: %s"
-  return sentence:format(found.name, labels_of(found.stopped), found.stopped[1].outcome.stopped)
-end
-
-local function add_warnings(page, found)
-  local failures = failures_before(easiest_first(found), found.best)
-  local warnings = {}
-  if failures[1] then
-    local side = found.smallest and "larger" or "smaller"
-    warnings[1] = ("Not every %s %s fits: it fails with %s."):format(
-      side,
-      found.name,
-      labels_of(failures)
-    )
-  end
-  if found.stopped[1] then
-    warnings[#warnings + 1] = explain_stopped(found)
-  end
-  if found.complete and found.best and found.name ~= "gpu" then
-    warnings[#warnings + 1] = explain_boundary(found)
-  elseif found.complete and not found.best and not found.smallest then
-    warnings[#warnings + 1] = "If larger values need less memory, as with sharding, add --smallest."
-  end
-  if warnings[1] then
-    page:line()
-    page:paragraph(table.concat(warnings, " "))
-  end
-end
-
 local function to_json(found)
   local best, trials, failures = found.best, {}, {}
   for i, trial in ipairs(found.trials) do
     trials[i] = Job.figures(trial.outcome, { value = trial.value })
   end
-  for i, trial in ipairs(failures_before(easiest_first(found), best)) do
+  for i, trial in ipairs(found.exceptions) do
     failures[i] = trial.value
   end
   local json = { vary = found.name, largest = Job.NULL, smallest = Job.NULL, trials = trials }
   json[found.smallest and "smallest" or "largest"] = best and best.value or Job.NULL
   json.spare, json.exceptions = best and best.outcome.spare or Job.NULL, failures
+  json.headroom_bytes = best and best.outcome.headroom_bytes or Job.NULL
   json.complete = found.complete
   return json
 end
@@ -182,12 +89,11 @@ local function present(found, notes)
     end
   end
   found.complete = is_complete(found)
-  local page, json = Page.new(), to_json(found)
+  found.easiest = easiest_first(found)[1]
+  found.exceptions = failures_before(easiest_first(found), found.best)
+  local json = to_json(found)
   json.notes = notes or notes_of(found)
-  add_headline(page, found)
-  add_trials(page, found.name, found.shown)
-  add_warnings(page, found)
-  local reply = { json = json, page = page, succeeded = found.best ~= nil }
+  local reply = { json = json, page = page_of(found), succeeded = found.best ~= nil }
   if not found.best and not found.complete then
     reply.undecided = found.stopped[1].outcome.stopped
   end
@@ -197,9 +103,9 @@ end
 -- Cards differ in more than size, so every one is tried.
 local function fit_gpu(job, option, text)
   if select(2, job:given()).capacity == "user" then
-    fail("--vary gpu takes each card's own capacity, so it can't go with --capacity or --like")
+    fail("--vary gpu takes each GPU's own capacity, so it can't go with --capacity or --like")
   end
-  local index_of, found = {}, { name = "gpu", smallest = true }
+  local index_of, found = {}, { name = "gpu", typed = "gpu", smallest = true }
   for index, name in ipairs(option.choices) do
     index_of[name] = index
   end
@@ -249,6 +155,7 @@ local function fit_number(job, option, text, request)
   local is_slow = request.placeholders ~= nil and not is_capacity
   local around = request.around or is_slow and 1 or AROUND
   local found = { name = option[1], smallest = is_capacity or request.smallest, shown = {} }
+  found.typed, found.is_limited = request.typed, text ~= nil
   local range = search_ranges.of(job, option, text, found.smallest)
   range.is_slow, found.whole_data_set = is_slow, range.whole_data_set
   found.trials, found.best, found.beyond = run_search(range, option, around)
@@ -279,6 +186,7 @@ local function answer(request)
   local default = job.options.by_name.batch and "batch" or "capacity"
   local name, text = values.split_vary(request.vary[1] or default)
   local option = job.options:find(name)
+  request.typed = name
   if option[1] ~= "steps" then
     cover_an_epoch(job)
   end

@@ -18,7 +18,8 @@ local function as_number(option, given)
     option.kind ~= "text"
     or not (option.default or "1"):find("^%d") and not (given or ""):find("^%d+$")
   then
-    fail("--vary %s: fit varies gpu, sizes and whole numbers; 'oomsim sweep' varies any", option[1])
+    local only = "fit can only vary gpu, a size or a whole number; 'oomsim sweep' varies any option"
+    fail("--vary %s: %s", option[1], only)
   end
   local greatest = 0
   for digits in (given or ""):gmatch("%d+") do

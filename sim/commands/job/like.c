@@ -11,8 +11,8 @@
 
 const Flag LIKE_FLAGS[] = {
     {"like", "MESSAGE_FILE",
-     "take the card, capacity, outside, release and memory fraction from a log's out-of-memory "
-     "message, and compare with it"},
+     "match the machine of a log's out-of-memory message (its GPU, the memory outside PyTorch, the "
+     "PyTorch version and the memory fraction), and compare the result with that message"},
     {0},
 };
 
@@ -125,23 +125,22 @@ static void add_row(Text *text, const char *name, int64_t reported, int64_t got)
 
 void like_add_text(const Like *like, const Result *result, Text *text) {
   if (!like) return;
-  text_printf(text, "\nBeside the message on line %zu, %s:\n", like->message->line,
+  text_printf(text, "\nCompared with the log's message on line %zu, %s:\n", like->message->line,
               result->oom ? "at the failure" : "at the peaks, as the simulated job fits");
   text_printf(text, "%24s%13s%14s\n", "reported", "simulated", "difference");
   for (int i = 0; i < COMPARED; i++)
     add_row(text, ROWS[i].name, like->message->figures[ROWS[i].figure],
             simulated(result, ROWS[i].figure));
   if (requests_are_far_apart(like, result))
-    text_add(text, "The two requests are far apart, so this is not the failure of the message. "
-                   "Check the model,\nthe batch, the lengths and the precision.\n");
+    text_add(text, "The two failed allocations differ widely, so this isn't the OOM in your log. "
+                   "Check the model,\nthe batch size, the lengths and the precision.\n");
   if (diagnose(like->message).overcommitted)
-    text_add(text,
-             "The message's figures don't add up to its card, as when Windows moves memory to "
-             "the host.\nThat isn't simulated, and the message doesn't show what lies "
-             "outside the allocator.\n");
-  if (like->taken.size) text_printf(text, "Taken from it:%s\n", like->taken.data);
+    text_add(text, "The message's figures don't add up to its GPU's capacity, as when Windows "
+                   "moves memory to RAM.\nThat isn't simulated, and the message doesn't show how "
+                   "much is outside PyTorch's allocator.\n");
+  if (like->taken.size) text_printf(text, "Options taken from the message:%s\n", like->taken.data);
   if (strstr(text_string(&like->taken), "--torch"))
-    text_printf(text, "The release is a guess: the wording is that of PyTorch %s.\n",
+    text_printf(text, "The version is a guess: the message is worded like those of PyTorch %s.\n",
                 likely_release(like->message).range);
 }
 

@@ -4,8 +4,8 @@ local host = require("host")
 local runs = require("commands.multi_run.runs")
 local words = require("words")
 
----@class Outcome the keys of outcome.h, with `verdict`, `headline`, `about`, and for an OOM `batch`
---- and the sites of the `request` and of the `largest` tensors.
+---@class Outcome the keys of outcome.h, with `verdict`, `headline`, `headroom_remark`, `about`, and
+--- for an OOM `batch` and the sites of the `request` and of the `largest` tensors.
 --- A run that was refused or stopped has only `fits`, `verdict`, and one of the two fields below.
 ---@field fits boolean it was seen to fit
 ---@field refused? string why the options were refused
@@ -67,6 +67,21 @@ local function is_worse(a, b)
   return a.fits and a.spare < b.spare or a.step and a.step < b.step
 end
 
+-- The seed that reserves most needn't be the one with the least headroom.
+local function with_least_headroom(worst, outcomes)
+  local tightest, copy = worst, {}
+  for _, outcome in ipairs(outcomes) do
+    tightest = outcome.headroom_bytes < tightest.headroom_bytes and outcome or tightest
+  end
+  for key, value in pairs(worst) do
+    copy[key] = value
+  end
+  for _, key in ipairs({ "headroom_bytes", "headroom_remark", "too_close_to_call", "verdict" }) do
+    copy[key] = tightest[key]
+  end
+  return copy
+end
+
 -- Most failures show with the first seed already, and then the other seeds aren't run.
 function Job:worst_over_seeds(line)
   if self.seeds > MOST_SEEDS then
@@ -77,10 +92,11 @@ function Job:worst_over_seeds(line)
     lines[i] = runs.line(line, { seed = first + i - 1 })
   end
   local worst = outcome_of(lines[1])
-  for _, outcome in ipairs(worst.fits and runs.map(lines, outcome_of) or {}) do
+  local outcomes = worst.fits and runs.map(lines, outcome_of) or {}
+  for _, outcome in ipairs(outcomes) do
     worst = is_worse(outcome, worst) and outcome or worst
   end
-  return worst
+  return worst.fits and with_least_headroom(worst, outcomes) or worst
 end
 
 function Job:line(changes)
@@ -154,21 +170,15 @@ function Job:with_room(changes)
   return self:outcome(self:with_capacity(math.min(room * ROOM_FACTOR, MOST_ROOM), changes))
 end
 
---- As in "1.20 GiB to spare". A cache that grew until the card was full hides how much room there
---- is, so then the room beside the tensors is given too.
+--- As in "1.20 GiB of headroom".
 ---@param outcome Outcome of a run that fits
 ---@return string
 function Job.headroom(outcome)
-  local spare = host.size_text(outcome.spare) .. " to spare"
-  local with_cache = host.size_text(outcome.usable - outcome.peak_allocated)
-  if outcome.retries > 0 then
-    spare = ("%s (%s with the cache)"):format(spare, with_cache)
-  end
-  return outcome.too_close_to_call and spare .. ", which is too close to call" or spare
+  local headroom = host.size_text(outcome.headroom_bytes) .. " of headroom"
+  return outcome.too_close_to_call and headroom .. ", which is too close to call" or headroom
 end
 
-local FIGURES =
-  { "step", "cause", "peak_allocated", "peak_reserved", "spare", "refused", "stopped" }
+local FIGURES = "step cause peak_allocated peak_reserved spare headroom_bytes refused stopped"
 
 --- What --json shows of an outcome.
 ---@param outcome Outcome
@@ -178,7 +188,7 @@ function Job.figures(outcome, into)
   into = into or {}
   into.fits = outcome.stopped and Job.NULL or outcome.fits
   into.too_close_to_call = outcome.too_close_to_call or false
-  for _, key in ipairs(FIGURES) do
+  for key in FIGURES:gmatch("%S+") do
     into[key] = outcome[key] or Job.NULL
   end
   return into

@@ -9,6 +9,8 @@ bool notes_source_is_cut_short(const Source *source) {
 
 void notes_add_limits(Strings *notes, const Source *source) {
   if (!notes_source_is_cut_short(source)) return;
-  strings_add_once(notes, "To fit here means only to get past the recorded OOM; the job may still "
-                          "fail later. A scenario can simulate the whole run.");
+  strings_add_once(
+      notes,
+      "The recording ends at its OOM, so 'fits' only means that the job gets past that point; it "
+      "may still fail later. 'oomsim record' or 'oomsim run trainer' can simulate the whole run.");
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "render/close_call.h"
+#include "render/headroom.h"
 #include "render/verdict.h"
 
 Outcome outcome_of(const Result *result) {
@@ -12,7 +13,8 @@ Outcome outcome_of(const Result *result) {
                      .too_close = is_too_close_to_call(result),
                      .step = oom ? oom->alive.step : result->first_caught_step,
                      .caught = result->caught,
-                     .usable = config_usable(&result->config)};
+                     .usable = config_usable(&result->config),
+                     .headroom = headroom_of(result)};
   if (oom) {
     outcome.rank = oom->rank;
     outcome.cause = oom->cause;
@@ -34,8 +36,8 @@ void outcome_add_verdict(Text *text, const Outcome *outcome) {
   else if (outcome->died)
     text_printf(text, "OOM at step %" PRId64 ": %s", outcome->step, cause_label(outcome->cause));
   else
-    text_printf(text, "catches %" PRId64 " OOM%s, from step %" PRId64, outcome->caught,
-                outcome->caught == 1 ? "" : "s", outcome->step);
+    text_printf(text, "catches %" PRId64 " OOM%s at step %" PRId64, outcome->caught,
+                outcome->caught == 1 ? "," : "s, the first", outcome->step);
   if (outcome->too_close) text_add(text, " (too close to call)");
 }
 
@@ -60,6 +62,7 @@ void outcome_add_json(cJSON *object, const Outcome *outcome) {
   json_add_integer(object, "peak_reserved", outcome->peak_reserved);
   json_add_integer(object, "usable", outcome->usable);
   add_if(object, "spare", !died, outcome_spare(outcome));
+  add_if(object, "headroom_bytes", outcome->fits, outcome->headroom);
   json_add_integer(object, "retries", outcome->retries);
   json_add_integer(object, "device_allocations", outcome->device_allocations);
 }

@@ -15,10 +15,11 @@ typedef struct {
   int64_t demand;
   int64_t usable, peak_allocated, peak_reserved; /* of the worst rank, as are the counts */
   int64_t retries, device_allocations;
+  int64_t headroom; /* only when it fits */
 } Outcome;
 
 Outcome outcome_of(const Result *result);
-/* The usable memory that the run never reserved. */
+/* The usable memory that the run never reserved, for JSON and CSV. Text gives the headroom. */
 static inline int64_t outcome_spare(const Outcome *outcome) {
   return outcome->usable - outcome->peak_reserved;
 }

@@ -9,6 +9,7 @@
 #include "commands/multi_run/outcome.h"
 #include "commands/multi_run/page.h"
 #include "commands/record/source.h"
+#include "render/headroom.h"
 #include "render/text/paragraph.h"
 #include "render/verdict.h"
 
@@ -87,6 +88,8 @@ static cJSON *outcome_to_table(const Result *result) {
   json_add_text(json, "verdict", &text);
   verdict_add_headline(&text, result);
   json_add_text(json, "headline", &text);
+  json_add_string(json, "headroom_remark",
+                  headroom_remark(outcome.headroom, outcome.peak_reserved, outcome.usable));
   if (result->oom) add_failure(json, result);
   cJSON_AddItemToObject(json, "about", about_to_table(result));
   return json;

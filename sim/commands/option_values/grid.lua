@@ -8,6 +8,7 @@ local words = require("words")
 
 ---@class Axis
 ---@field name string
+---@field title string the name as the user typed it
 ---@field values any[] as parsed
 ---@field labels string[]
 ---@field is_setting? boolean a setting of the allocator, not an option
@@ -96,6 +97,22 @@ function Grid:read_words(set, line)
   end
 end
 
+-- Trainer's arguments have several spellings, and a table shows the one on the command line.
+local function typed_name(set, name, request)
+  for _, word in ipairs(request.vary) do
+    if set:search((values.split_vary(word))) == set.by_name[name] then
+      return (values.split_vary(word))
+    end
+  end
+  for _, word in ipairs(request.words) do
+    local typed = word:match("^%-%-([^=]+)")
+    if typed and set:search(typed) == set.by_name[name] then
+      return typed
+    end
+  end
+  return name
+end
+
 ---@param set table the source's options
 ---@param request { words: string[], vary: string[] }
 ---@return Grid
@@ -106,6 +123,10 @@ function Grid.read(set, request)
   grid:read_words(set, flags)
   for _, text in ipairs(request.vary) do
     grid:add_varied(set, text)
+  end
+  for _, axis in ipairs(grid.axes) do
+    local has_spellings = set.reader and not axis.is_setting
+    axis.title = has_spellings and typed_name(set, axis.name, request) or axis.name
   end
   grid.given = set:parse(grid.words)
   return grid
@@ -134,8 +155,8 @@ end
 ---@param advice string
 function Grid:refuse_as_single(advice)
   local name = self.unsplit[1]
-  local hint = name and ("--%s A,B is one run's list; --vary %s=A,B varies it"):format(name, name)
-  fail("nothing varies: %s", hint or advice)
+  local hint = "--%s A,B gives one run a list of values; for a run with each, use --vary %s=A,B"
+  fail("no option has more than one value: %s", name and hint:format(name, name) or advice)
 end
 
 return Grid

@@ -10,15 +10,15 @@
 #include "render/json/result.h"
 
 static const Flag REPLAY_FLAGS[] = {
-    {"check", NULL, "hold each allocation against what was recorded"},
+    {"check", NULL, "compare each simulated allocation with what PyTorch did in the recording"},
     {0},
 };
 
 /* Such an allocation agrees by construction, so it is no evidence. */
 static void print_inferred_sizes(int64_t count) {
   if (count)
-    printf("At %" PRId64 " of them, a size that the snapshot leaves open was inferred from "
-           "PyTorch's choice.\n",
+    printf("At %" PRId64 " of them, a size that the snapshot lacks was inferred from the block "
+           "that PyTorch chose.\n",
            count);
 }
 
@@ -86,7 +86,8 @@ static Status replay(Arguments *arguments, Error *error) {
 const Command REPLAY_COMMAND = {
     .name = "replay",
     .operands = "FILE [--option value...]",
-    .summary = "replays a trace or a PyTorch snapshot, with other settings if given",
+    .summary =
+        "replays a PyTorch memory snapshot or an oomsim trace, optionally with other settings",
     .examples = "  oomsim replay snapshot.pickle\n"
                 "  oomsim replay job.jsonl --check\n"
                 "  oomsim replay job.jsonl --capacity 16GiB --alloc-conf max_split_size_mb:128\n",

@@ -10,13 +10,15 @@
 
 static const Flag SWEEP_FLAGS[] = {
     {"vary", "OPTION=VALUES",
-     "an axis, as in batch=4,8,16, seq=256..1024:256, max_split_size_mb=32..512:x2 or gpu=all; "
+     "an option and its values, as in batch=4,8,16, seq=256..1024:256, "
+     "max_split_size_mb=32..512:x2 or gpu=all; "
      "';' separates values that hold commas. Most options take such a list directly too"},
-    {"seeds", "N", "run each point with this many seeds, and give the risk"},
+    {"seeds", "N",
+     "run each combination with this many shuffles of the data, and count the failures"},
     {"csv", NULL, "print CSV, with a row for each run"},
     {"out", "FILE", "write to a file; a name that ends in .csv or .json sets the format"},
     {"plot", "FILE",
-     "draw it with gnuplot, as .svg or .png: a curve over one axis of numbers, or else a grid"},
+     "draw it with gnuplot, as .svg or .png: a curve if one numeric option varies, or else a grid"},
     {0},
 };
 
@@ -96,7 +98,7 @@ static Status sweep(Arguments *arguments, Error *error) {
 const Command SWEEP_COMMAND = {
     .name = "sweep",
     .operands = "SCENARIO [--option value,value...]",
-    .summary = "runs a grid of options and seeds on all cores",
+    .summary = "simulates every combination of the given option values and seeds",
     .examples = "  oomsim sweep train --model gpt2 --batch 4,8,16 --precision fp32,fp16\n"
                 "  oomsim sweep train --model gpt2 --lengths tokens.txt --steps 500 --seeds 100\n"
                 "  oomsim sweep train --model gpt2 --vary seq=256..1024:256 --addresses both\n"

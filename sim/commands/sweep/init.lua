@@ -21,8 +21,13 @@ local function count_points(axes, seeds)
     points = points * #axis.values
   end
   if #axes > MOST_AXES or points > MOST_POINTS or points * seeds > MOST_RUNS then
-    local size = ("%d axes, %.0f points and %.0f runs"):format(#axes, points, points * seeds)
-    fail("the grid has %s; the limits are %d, %d and %d", size, MOST_AXES, MOST_POINTS, MOST_RUNS)
+    local size = ("%d options, in %.0f combinations and %.0f runs"):format(
+      #axes,
+      points,
+      points * seeds
+    )
+    local limits = ("%d, %d and %d"):format(MOST_AXES, MOST_POINTS, MOST_RUNS)
+    fail("the sweep varies %s; the limits are %s", size, limits)
   end
   return math.tointeger(points)
 end
@@ -49,10 +54,13 @@ local function answer(request)
     plan.lines[point] = runs.line({}, grid:changes(positions_of(grid.axes, point)))
   end
   for i, axis in ipairs(grid.axes) do
-    plan.axes[i] = { name = axis.name, values = axis.values, labels = axis.labels }
+    plan.axes[i] =
+      { name = axis.name, title = axis.title, values = axis.values, labels = axis.labels }
   end
   for i, name in ipairs(grid.unsplit) do
-    plan.notes[i] = ("--%s is one list for every run; --vary %s=... sweeps it."):format(name, name)
+    local note =
+      "Every run gets the whole list of --%s; for a run with each value, use --vary %s=A,B."
+    plan.notes[i] = note:format(name, name)
   end
   return plan
 end

@@ -35,9 +35,9 @@ PlotFigure plot_sweep(const Sweep *sweep, const char *name) {
   text_add(&figure.title, ".");
   label_add_path(&figure.caption, name, NAME_COLUMNS);
   for (size_t i = 0; i < sweep->axes.count; i++)
-    text_printf(&figure.caption, "%s%s", i ? ", " : ", over ", sweep->axes.items[i].name);
-  text_add(&figure.caption,
-           sweep->seeds.count > 1 ? ". The worst rank and seed." : ". The worst rank.");
+    text_printf(&figure.caption, "%s%s", i ? ", " : ", over ", sweep->axes.items[i].title);
+  text_add(&figure.caption, sweep->seeds.count > 1 ? ". It shows the worst rank and seed."
+                                                   : ". It shows the worst rank.");
   figure_notes(&figure, &sweep->notes);
   (is_curve(sweep) ? plot_curve : plot_grid)(&figure, sweep);
   return figure;

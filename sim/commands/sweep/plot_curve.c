@@ -74,7 +74,7 @@ void plot_curve(PlotFigure *figure, const Sweep *sweep) {
   figure_number(figure, "leftmost", order[0].x - span * 0.04);
   figure_number(figure, "rightmost", order[0].x + span * 1.04);
   figure_number(figure, "greatest", (double)highest / unit);
-  figure_string(figure, "axis_name", sweep->axes.items[0].name);
+  figure_string(figure, "axis_name", sweep->axes.items[0].title);
   figure_block(figure, "runs", &rows);
   ticks_finish(&ticks, figure);
   add_key(figure, device_in_view, refused);

@@ -33,7 +33,7 @@ static void add_row_label(Text *text, const Grid *grid, size_t point, bool names
   size_t others = sweep->axes.count - (grid->axis < sweep->axes.count);
   for (size_t axis = 0; axis < sweep->axes.count; axis++) {
     if (axis == grid->axis) continue;
-    const char *label = names ? sweep->axes.items[axis].name : sweep_label(sweep, point, axis);
+    const char *label = names ? sweep->axes.items[axis].title : sweep_label(sweep, point, axis);
     text_add(text, text->size ? ", " : "");
     label_add(text, *label ? label : "(none)", GREATER(ROW_LABEL_COLUMNS / others, 6));
   }
@@ -102,7 +102,7 @@ static void add_column_labels(Grid *grid) {
   size_t room = (size_t)(grid->cell_width / LETTER);
   longest = LESSER(longest, GREATER(room, 12));
   size_t every = (size_t)((double)(longest * LETTER) / grid->cell_width - 0.01) + 1;
-  canvas_label(&grid->canvas, grid->left, FIGURE_HEADER + 8, STYLE_HEADING, axis->name);
+  canvas_label(&grid->canvas, grid->left, FIGURE_HEADER + 8, STYLE_HEADING, axis->title);
   for (size_t i = 0; i < axis->count; i += every) {
     Text label = {0};
     label_add(&label, sweep_label(grid->sweep, i * stride, grid->axis), longest);

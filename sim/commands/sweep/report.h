@@ -1,4 +1,4 @@
-/* A sweep as a table, CSV or JSON. docs/what-if.md lists the columns and keys. */
+/* A sweep as a table, CSV or JSON. docs/formats.md lists the columns and keys. */
 #ifndef COMMANDS_SWEEP_REPORT_H
 #define COMMANDS_SWEEP_REPORT_H
 

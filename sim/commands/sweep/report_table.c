@@ -20,7 +20,8 @@ static void add_risk(Text *text, const Sweep *sweep, const Risk *risk) {
   } else {
     text_printf(text, "fails in %zu of %zu shuffles, first at step %" PRId64 " (seed %" PRId64,
                 risk->failures, seeds, risk->worst->step, risk->worst_seed);
-    text_printf(text, ": %s)", risk->worst->died ? cause_label(risk->worst->cause) : "caught");
+    text_printf(text, ": %s)",
+                risk->worst->died ? cause_label(risk->worst->cause) : "the job catches it");
     if (risk->stopped) text_printf(text, "; %zu more stopped by a limit", risk->stopped);
   }
 }
@@ -34,7 +35,7 @@ static void add_point(Columns *table, const Sweep *sweep, size_t point) {
   bool has_peaks = risk.worst && !risk.worst->died;
   columns_right(table, has_peaks ? size_text(risk.worst->peak_allocated).text : "-");
   columns_right(table, has_peaks ? size_text(risk.worst->peak_reserved).text : "-");
-  columns_right(table, has_peaks ? size_text(outcome_spare(risk.worst)).text : "-");
+  columns_right(table, has_peaks && !risk.failures ? size_text(risk.headroom).text : "-");
   Text verdict = {0};
   add_risk(&verdict, sweep, &risk);
   columns_left(table, verdict.data);
@@ -45,11 +46,11 @@ static void add_point(Columns *table, const Sweep *sweep, size_t point) {
 static void add_heading(Columns *table, const Sweep *sweep) {
   for (size_t i = 0; i < sweep->axes.count; i++) {
     const Axis *axis = &sweep->axes.items[i];
-    (axis->values->kind == SCALAR_NUMBER ? columns_right : columns_left)(table, axis->name);
+    (axis->values->kind == SCALAR_NUMBER ? columns_right : columns_left)(table, axis->title);
   }
   columns_right(table, "allocated");
   columns_right(table, "reserved");
-  columns_right(table, "spare");
+  columns_right(table, "headroom");
   columns_end_row(table);
 }
 
@@ -77,8 +78,9 @@ static void add_address_orders(Text *text, const Sweep *sweep, size_t axis) {
                      sweep_run_at(sweep, point + stride, seed));
   Text sentence = {0};
   text_printf(&sentence,
-              "The driver's address order changes the verdict in %zu of %zu case%s, and only the "
-              "failing step in %zu. Where both fit, peak reserved differs by at most %s.",
+              "Whether the driver hands out rising or falling addresses changes the verdict in %zu "
+              "of %zu comparison%s, and only the failing step in %zu. Where both fit, peak "
+              "reserved differs by at most %s.",
               found.verdicts, found.pairs, found.pairs == 1 ? "" : "s", found.steps,
               size_text(found.reserved).text);
   text_add(text, "\n");

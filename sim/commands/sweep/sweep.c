@@ -30,6 +30,7 @@ static void read_seeds(Sweep *sweep, const cJSON *plan) {
 
 static Axis read_axis(const cJSON *planned) {
   Axis axis = {.name = json_copy_string(planned, "name"),
+               .title = json_copy_string(planned, "title"),
                .labels = strings_from_json(json_member(planned, "labels"))};
   const cJSON *value, *values = json_member(planned, "values");
   axis.values = memory_zeroed((size_t)cJSON_GetArraySize(values), sizeof *axis.values);
@@ -108,6 +109,7 @@ static void axis_free(Axis *axis) {
   free(axis->values);
   strings_free(&axis->labels);
   free(axis->name);
+  free(axis->title);
 }
 
 void sweep_free(Sweep *sweep) {
@@ -147,7 +149,7 @@ static bool is_worse(const Outcome *a, const Outcome *b) {
 }
 
 Risk sweep_risk(const Sweep *sweep, size_t point) {
-  Risk risk = {0};
+  Risk risk = {.headroom = INT64_MAX};
   const char *first_stop = NULL;
   for (size_t seed = 0; seed < sweep->seeds.count; seed++) {
     const SweepRun *run = sweep_run_at(sweep, point, seed);
@@ -155,6 +157,7 @@ Risk sweep_risk(const Sweep *sweep, size_t point) {
     if (run->stopped && !risk.stopped++) first_stop = run->fault;
     if (run->stopped) continue;
     risk.failures += !run->outcome.fits;
+    risk.headroom = LESSER(risk.headroom, run->outcome.headroom);
     if (risk.worst && !is_worse(&run->outcome, risk.worst)) continue;
     risk.worst = &run->outcome;
     risk.worst_seed = sweep->seeds.items[seed];

@@ -8,6 +8,7 @@
 
 typedef struct {
   char *name;     /* of an option or an allocator setting */
+  char *title;    /* that name as the user typed it */
   Scalar *values; /* a size is its bytes */
   Strings labels; /* the values as text */
   size_t count;
@@ -26,6 +27,7 @@ typedef struct {
    * options were refused, or a run was stopped and no other failed. */
   const Outcome *worst;
   int64_t worst_seed;
+  int64_t headroom;  /* the least of any seed, when all fit */
   const char *fault; /* why there is no verdict */
 } Risk;
 

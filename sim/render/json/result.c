@@ -1,6 +1,7 @@
 #include "render/json/result.h"
 
 #include "render/close_call.h"
+#include "render/headroom.h"
 #include "render/json/breakdown.h"
 
 static void add_groups(cJSON *parent, const char *key, const Groups *groups) {
@@ -170,6 +171,10 @@ cJSON *result_to_json(const Result *result) {
   json_add_integer(object, "capacity", result->config.capacity);
   json_add_integer(object, "outside", result->config.outside);
   json_add_integer(object, "usable", config_usable(&result->config));
+  cJSON_AddItemToObject(object, "headroom_bytes",
+                        result->oom || result->caught
+                            ? cJSON_CreateNull()
+                            : cJSON_CreateNumber((double)headroom_of(result)));
   cJSON_AddBoolToObject(object, "too_close_to_call", is_too_close_to_call(result));
   cJSON *ranks = cJSON_AddArrayToObject(object, "ranks");
   for (int rank = 0; rank < result->rank_count; rank++)

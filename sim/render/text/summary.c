@@ -7,11 +7,14 @@
 #include "base/size.h"
 #include "render/close_call.h"
 #include "render/origin.h"
+#include "render/phase_words.h"
 #include "render/text/breakdown.h"
 #include "render/text/paragraph.h"
 #include "render/verdict.h"
 
 enum { GROUPS_SHOWN = 3, RANKS_SHOWN = 4 };
+
+static const char KEPT_TITLE[] = "Tensors that are kept from step to step:";
 
 static void add_row(Text *text, const char *label, int64_t peak, const int64_t *at_oom) {
   text_printf(text, "  %-17s%12s", label, peak ? size_text(peak).text : "-");
@@ -64,16 +67,17 @@ static void add_largest(Text *text, const char *title, const Sites *sites, const
 static void add_culprits(Text *text, const Sites *sites, const Failure *failure) {
   if (failure->cause == CAUSE_FRAGMENTATION || failure->cause == CAUSE_OTHER_STREAM)
     add_groups(text,
-               "Stranded memory, by the oldest tensor in its segment:", &failure->stranded.pins);
+               "Stranded memory, by the oldest tensor that keeps its segment from being released:",
+               &failure->stranded.pins);
   else if (failure->cause == CAUSE_GROWTH)
-    add_groups(text, "Left behind:", &failure->growth.sources);
+    add_groups(text, KEPT_TITLE, &failure->growth.sources);
   else
-    add_largest(text, "Largest at the OOM:", sites, &failure->alive);
+    add_largest(text, "Largest tensors at the OOM:", sites, &failure->alive);
 }
 
 static void add_origins(Text *text, const Failure *failure) {
   if (!failure || !origins_shown(failure)) return;
-  text_add(text, "\nStranded memory, by the batch that made its segment:\n");
+  text_add(text, "\nStranded memory, by the batch for which its segment was reserved:\n");
   for (size_t i = 0; i < origins_shown(failure); i++) {
     text_printf(text, "  %10s  ", size_text(failure->origins.items[i].stranded).text);
     origin_add_segments(text, &failure->origins.items[i]);
@@ -82,19 +86,18 @@ static void add_origins(Text *text, const Failure *failure) {
   paragraph_add(text, "", ORIGIN_CAVEAT);
 }
 
-static void add_leak(Text *text, const Result *result) {
+static void add_paragraph(Text *text, void (*write)(Text *, const Result *), const Result *result) {
   Text sentences = {0};
-  verdict_add_leak(&sentences, result);
+  write(&sentences, result);
   if (sentences.size) paragraph_add(text, "", sentences.data);
   text_free(&sentences);
 }
 
 static void add_largest_at_peak(Text *text, const Sites *sites, const Census *peak) {
   Text title = {0};
-  text_printf(&title, "Largest at the peak (step %" PRId64 "%s", peak->step,
-              *peak->phase ? ", " : "");
-  text_add_printable(&title, peak->phase);
-  text_add(&title, "):");
+  text_add(&title, "Memory peaks ");
+  phase_add_moment(&title, peak->step, peak->phase);
+  text_add(&title, ". The largest tensors then:");
   add_largest(text, title.data, sites, peak);
   text_free(&title);
 }
@@ -107,9 +110,11 @@ static void add_pins(Text *text, const Result *result, const RankResult *rank) {
       (oom && (oom->cause == CAUSE_FRAGMENTATION || oom->cause == CAUSE_OTHER_STREAM)))
     return;
   const Stranded *stranded = oom ? &oom->stranded : &rank->stranded;
-  char title[96];
-  snprintf(title, sizeof title, "%s is stranded at the %s, by the oldest tensor in its segment:",
-           size_text(stranded->bytes).text, oom ? "OOM" : "end");
+  char title[192];
+  snprintf(title, sizeof title,
+           "At the %s, %s is stranded: it is free, but shares its segments with live tensors.\nBy "
+           "the oldest tensor in each segment:",
+           oom ? "OOM" : "end", size_text(stranded->bytes).text);
   add_groups(text, title, &stranded->pins);
 }
 
@@ -126,7 +131,7 @@ static void add_ranks(Text *text, const Result *result) {
 
 static void add_host_memory(Text *text, const HostMemory *memory) {
   if (!memory->ranks_per_node) return;
-  text_printf(text, "\nOffloading needs %s of host memory on each node",
+  text_printf(text, "\nOffloading needs %s of CPU memory on each node",
               size_text(host_memory_per_rank(memory) * memory->ranks_per_node).text);
   if (memory->ranks_per_node > 1)
     text_printf(text, ". Each of its %" PRId64 " ranks keeps", memory->ranks_per_node);
@@ -137,31 +142,22 @@ static void add_host_memory(Text *text, const HostMemory *memory) {
   }
 }
 
-static void add_close_call(Text *text, const Result *result) {
-  if (!is_too_close_to_call(result)) return;
-  Text reason = {0};
-  close_call_add_reason(&reason, result);
-  paragraph_add(text, "", reason.data);
-  text_free(&reason);
-}
-
-void summary_write(Text *text, const Result *result) {
-  summary_write_for_rank(text, result, result_worst_rank(result));
-}
-
-void summary_write_for_rank(Text *text, const Result *result, const RankResult *rank) {
+static void add_summary(Text *text, const Result *result, const RankResult *rank,
+                        const char *next) {
   verdict_add_headline(text, result);
   text_add(text, "\n");
   Strings notes = result->about.notes;
   for (int64_t i = 0; i < result->about.leading_notes && notes.count; i++, notes.count--)
     paragraph_add(text, "", *notes.items++);
-  add_close_call(text, result);
-  add_leak(text, result);
+  if (is_too_close_to_call(result)) add_paragraph(text, close_call_add_reason, result);
+  if (!result->oom) add_paragraph(text, verdict_add_peaks, result);
+  add_paragraph(text, verdict_add_leak, result);
   if (result->oom) {
     Text reason = {0};
     verdict_add_reason(&reason, result, result->oom);
     text_printf(text, "\n%s\n\n", result->oom->message);
     paragraph_add(text, "", reason.data);
+    text_add(text, next);
     text_free(&reason);
   }
   add_categories(text, result, rank);
@@ -170,9 +166,19 @@ void summary_write_for_rank(Text *text, const Result *result, const RankResult *
   else
     add_largest_at_peak(text, result->sites, &rank->peak);
   add_origins(text, result->oom);
-  add_groups(text, "Left behind:", &result->leak.growth.sources);
+  add_groups(text, KEPT_TITLE, &result->leak.growth.sources);
   add_pins(text, result, rank);
   add_ranks(text, result);
   add_host_memory(text, &result->about.host_memory);
   paragraph_add_notes(text, &notes);
+}
+
+void summary_write(Text *text, const Result *result) {
+  add_summary(text, result, result_worst_rank(result), "");
+}
+
+void summary_write_for_rank(Text *text, const Result *result, const RankResult *rank) {
+  add_summary(text, result, rank,
+              "To find a change that makes it fit, give the same job or its recording to 'oomsim "
+              "advise'.\n");
 }

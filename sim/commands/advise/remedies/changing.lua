@@ -9,18 +9,21 @@ local when = variants.when
 return {
   {
     name = "mixed_precision",
+    noun = "mixed precision",
     cost = "Numerics change: matrix products run in 16 bits.",
     variants = variants.mixed_precision,
   },
   {
     name = "16bit_weights",
+    noun = "16-bit weights",
     needs = "offers_bf16_autocast",
-    cost = "Numerics change: a trained weight in 16 bits loses its smallest updates. Frozen ones "
-      .. "lose next to nothing.",
+    cost = "Numerics change: a trained weight in 16 bits loses its smallest updates. Frozen "
+      .. "weights are hardly affected.",
     variants = methods.half_weights,
   },
   {
     name = "8bit_optimizer",
+    noun = "8-bit AdamW",
     needs = "offers_8bit_adamw",
     group = "optimizer",
     cost = "Numerics change: Adam's state is quantized. It needs bitsandbytes.",
@@ -35,8 +38,9 @@ return {
   },
   {
     name = "adafactor",
+    noun = "Adafactor",
     group = "optimizer",
-    cost = "It is another algorithm, so the learning rate needs tuning again.",
+    cost = "It is a different optimizer, so the learning rate needs tuning again.",
     variants = function(job)
       local variant = { title = "Adafactor", options = { optimizer = "adafactor" } }
       variant.arguments = { optim = "adafactor" }
@@ -50,6 +54,7 @@ return {
   },
   {
     name = "lora",
+    noun = "LoRA",
     needs = "offers_peft",
     group = "adapters",
     cost = "Only small adapters are trained, at a higher learning rate. It needs peft.",
@@ -57,6 +62,7 @@ return {
   },
   {
     name = "4bit_weights",
+    noun = "4-bit weights",
     needs = "offers_peft",
     group = "adapters",
     cost = "Only adapters are trained, on weights that are rounded to 4 bits, and steps get "
@@ -65,12 +71,14 @@ return {
   },
   {
     name = "smaller_batch",
+    noun = "a smaller batch",
     cost = "The effective batch shrinks.",
     variants = variants.smaller_batches,
   },
   {
     name = "length_cap",
-    cost = "Longer examples lose their ends.",
+    noun = "truncation",
+    cost = "Longer examples are cut off at that length.",
     variants = variants.length_caps,
   },
 }

@@ -3,7 +3,8 @@ local changing = require("commands.advise.remedies.changing")
 local neutral = require("commands.advise.remedies.neutral")
 
 ---@class Remedy
----@field name string
+---@field name string for JSON
+---@field noun string for a list in a sentence
 ---@field cost string
 ---@field needs? string the behaviour in models/runtime/release/ that the job's release must have
 ---@field group? string two of a group don't combine

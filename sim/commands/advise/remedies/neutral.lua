@@ -9,11 +9,12 @@ local when = variants.when
 return {
   {
     name = "expandable_segments",
+    noun = "expandable_segments",
     needs = "offers_expandable_segments",
     group = "allocator",
     layout = true,
     is_reliable = true,
-    cost = "Numerics are unchanged; the allocator maps pages as it grows.",
+    cost = "Numerics are unchanged. The allocator grows one segment page by page.",
     variants = function(job)
       return not job.on_windows -- where PyTorch turns the setting off
         and variants.allocator(job, "expandable_segments", { true }, "Expandable segments")
@@ -21,6 +22,7 @@ return {
   },
   {
     name = "max_split_size_mb",
+    noun = "max_split_size_mb",
     needs = "offers_max_split_size",
     group = "allocator",
     layout = true,
@@ -32,24 +34,27 @@ return {
   },
   {
     name = "roundup_power2_divisions",
+    noun = "roundup_power2_divisions",
     needs = "offers_roundup_divisions",
     group = "allocator",
     layout = true,
     cost = "Numerics are unchanged; each tensor takes a little more.",
     variants = function(job)
-      local title = "Round sizes to %d steps between powers of two"
+      local title = "Round allocations up to one of %d sizes per power of two"
       return variants.allocator(job, "roundup_power2_divisions", { 16, 8, 4, 2 }, title)
     end,
   },
   {
     name = "empty_cache",
+    noun = "empty_cache()",
     layout = true,
-    cost = "Numerics are unchanged; each call waits for the GPU, and the memory is fetched anew.",
+    cost = "Numerics are unchanged; each call waits for the GPU, and cudaMalloc has to run again.",
     variants = variants.cache_emptying,
   },
   {
     name = "stop_leak",
-    cost = "None, unless later code needs what was kept.",
+    noun = "detaching the loss",
+    cost = "It costs nothing, unless later code needs the tensors that were kept.",
     variants = when(function(job)
       return job.options.leak == "graph" or job.options.leak == "outputs"
     end, {
@@ -60,7 +65,8 @@ return {
   },
   {
     name = "autocast_leak",
-    cost = "It is a release of fixes.",
+    noun = "PyTorch 1.7.1",
+    cost = "That version of PyTorch only fixes bugs.",
     variants = when(function(job)
       return job.release.autocast_caches_views and variants.is_half(job.options)
     end, {
@@ -71,18 +77,21 @@ return {
   },
   {
     name = "eval_logits",
-    cost = "The logits take the host's memory, and each copy waits for the GPU.",
+    noun = "moving evaluation's logits to the CPU",
+    cost = "The logits take CPU memory instead, and each copy waits for the GPU.",
     variants = variants.logits_on_host,
   },
   {
     name = "eval_batch",
+    noun = "a smaller evaluation batch",
     cost = "Evaluation may be slower.",
     variants = variants.evaluation_batches,
   },
   {
     name = "zero_grad",
+    noun = "set_to_none",
     needs = "offers_set_to_none",
-    cost = "None, unless code reads gradients between steps.",
+    cost = "It costs nothing, unless your code reads gradients between steps.",
     variants = when(function(job)
       local form = job.options.zero_grad
       return form == "zeros" or not form and not job.release.zero_grad_sets_none
@@ -94,8 +103,9 @@ return {
   },
   {
     name = "bucket_view",
+    noun = "gradient_as_bucket_view",
     needs = "offers_bucket_view",
-    cost = "None, unless code calls detach_() on gradients.",
+    cost = "It costs nothing, unless your code calls detach_() on gradients.",
     variants = when(function(job)
       return variants.is_parallel(job.options) and not methods.is_sharded(job.options)
     end, {
@@ -106,25 +116,29 @@ return {
   },
   {
     name = "fused_loss",
+    noun = "a fused loss",
     needs = "offers_liger",
-    cost = "The logits are never held whole, so training doesn't return them, and rounding "
-      .. "differs. It needs liger-kernel.",
+    cost = "The logits are computed a chunk at a time, so training doesn't return them, and "
+      .. "rounding differs. It needs liger-kernel.",
     comes_first = methods.logits_failed,
     variants = methods.fused_loss,
   },
   {
     name = "accumulation",
+    noun = "gradient accumulation",
     cost = "The effective batch is the same; smaller batches may use the GPU less well.",
     variants = variants.accumulation,
   },
   {
     name = "pad_to",
+    noun = "padding to a multiple",
     layout = true,
     cost = "Some compute goes to padding.",
     variants = variants.padding,
   },
   {
     name = "longest_first",
+    noun = "the longest batch first",
     layout = true,
     cost = "The order of the data changes.",
     variants = when(function(job)
@@ -138,9 +152,10 @@ return {
   },
   {
     name = "fused_optimizer",
+    noun = "fused AdamW",
     needs = "offers_fused_adamw",
     group = "optimizer",
-    cost = "Rounding differs in the last bits.",
+    cost = "Results differ only by rounding.",
     variants = when(function(job)
       return job.options.optimizer == "adamw"
     end, {
@@ -152,8 +167,9 @@ return {
   },
   {
     name = "sdpa",
+    noun = "SDPA attention",
     needs = "offers_sdpa_in_transformers",
-    cost = "Rounding differs, and the attention weights can't be returned.",
+    cost = "Results differ by rounding, and the attention weights can't be returned.",
     variants = when(function(job)
       return job.options.attention == "eager"
     end, {
@@ -165,17 +181,20 @@ return {
   },
   {
     name = "checkpointing",
-    cost = "Each layer's forward is computed twice: about a third more compute.",
+    noun = "activation checkpointing",
+    cost = "Each layer's forward pass runs twice, which takes about a third more compute.",
     variants = variants.checkpointing,
   },
   {
     name = "sharding",
+    noun = "sharding",
     group = "sharding",
     cost = "The ranks communicate more in each step.",
     variants = methods.sharding,
   },
   {
     name = "zero",
+    noun = "DeepSpeed ZeRO",
     needs = "offers_deepspeed",
     group = "sharding",
     cost = "The ranks communicate more in each step. It needs deepspeed.",
@@ -183,6 +202,7 @@ return {
   },
   {
     name = "offload",
+    noun = "CPU offloading",
     needs = "offers_deepspeed",
     group = "sharding",
     is_last_resort = true,
