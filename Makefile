@@ -81,9 +81,11 @@ sanitize:
 clean:
 	rm -rf $(BUILD)
 
-# The system's libraries are looked for unless the goal needs none, or LIBRARY_LIBS names others.
-ifeq ($(filter clean uninstall dist wheel,$(MAKECMDGOALS))$(LIBRARY_LIBS),)
+# The system's libraries are looked for unless no goal needs them, or LIBRARY_LIBS names others.
+ifneq ($(filter-out clean uninstall dist wheel,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(origin LIBRARY_LIBS),command line)
 include $(BUILD)/libraries.mk
+endif
 endif
 include $(sort $(shell find sim -name rules.mk) $(wildcard tests/*/rules.mk))
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/sim/main.d

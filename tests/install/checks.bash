@@ -1,5 +1,6 @@
 # What the tests of an install share. It gives them $project and an empty folder, $scratch.
-set -euo pipefail
+set -Eeuo pipefail
+trap 'echo "$0, line $LINENO failed: $BASH_COMMAND" >&2' ERR
 # shellcheck disable=SC2034 # for the scripts that read this file
 project=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
