@@ -88,6 +88,7 @@ t.test("values are completed after a space, an '=' and a ','", function()
     { "run train --alloc-conf max_split_size_mb:128,exp", "expandable_segments:" },
     { "run train --alloc-conf expandable_segments:", "True False" },
     { "record --steps ", "all" },
+    { "compare train --group-by ", "line module category" },
     { "record --recordings ", "", "folders" },
     { "record --workspace fft=1MiB,conv", "convolution=" },
     { "fit train --vary b", "batch beams" },

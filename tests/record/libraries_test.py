@@ -38,7 +38,7 @@ class Libraries(RecordTest):
         for name in ("batch-norm", "fft", "solver", "sparse"):
             self.assertIn(f"--workspace {name}=SIZE", run.notes)
         self.assertIn("cudnn.benchmark", run.notes)
-        self.assertNotIn("no stand-in", run.notes)
+        self.assertNotIn("can't simulate", run.notes)
         self.assertIn("Flash", got["attention"])
         # AdamW has two fp32 moments for 2048 x 2048 weights.
         self.assertEqual(got["paged_optimizer"], 0)
@@ -54,7 +54,7 @@ class Libraries(RecordTest):
         run, got = self.cases("", "sparse_product runtime_by_hand")
         self.assertEqual(got["runtime_by_hand"], [0, 801])
         self.assertIn("up to 5 MiB with cudaMalloc", run.notes)
-        self.assertIn("called cudaMallocMipmappedArray, which oomsim has no stand-in", run.notes)
+        self.assertIn("called cudaMallocMipmappedArray, which oomsim can't simulate", run.notes)
         self.assertRegex(run.notes, r"called cusparseSpGEMM\w+, which")
 
     def test_cuda_graphs_are_refused_with_the_way_out(self):

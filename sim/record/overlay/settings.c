@@ -6,8 +6,9 @@ static char writable[1 << 16]; /* paths that each end in a NUL, and then an empt
 
 /* To go on would be to write to the user's files. */
 static void give_up(void) {
-  static const char MESSAGE[] = "oomsim: OOMSIM_OVERLAY doesn't name the folder of a recording "
-                                "that is running, so this process can't go on.\n";
+  static const char MESSAGE[] =
+      "oomsim: this process was stopped, since it could change your files. It was started by "
+      "'oomsim record', but that recording has ended or OOMSIM_OVERLAY was changed.\n";
   KERNEL(write, STDERR_FILENO, MESSAGE, sizeof MESSAGE - 1);
   KERNEL(exit_group, 2);
 }

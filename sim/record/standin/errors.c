@@ -16,7 +16,8 @@ static const struct {
                 "\"max-autotune-no-cudagraphs\"."},
     {"*Async", "oomsim models PyTorch's own caching allocator. Take backend:cudaMallocAsync out of "
                "PYTORCH_CUDA_ALLOC_CONF."},
-    {"*Ipc*", "CUDA tensors can't be shared between processes here. Send them as CPU tensors."},
+    {"*Ipc*",
+     "CUDA tensors can't be shared between processes in a recording. Send them as CPU tensors."},
     {"*linked into*", "Record without that extension, or build it with --cudart shared."},
     {"*", "Switch off the feature that makes the call (the traceback shows it), and record again."},
 };
@@ -43,11 +44,10 @@ static int not_supported(const char *call) {
 
 int refuse(const char *call) {
   char message[sizeof refusal];
-  snprintf(message, sizeof message, "oomsim record has no stand-in for %s. %s", call,
-           way_out(call));
+  snprintf(message, sizeof message, "oomsim record can't simulate %s. %s", call, way_out(call));
   if (strcmp(message, refusal) != 0) fprintf(stderr, "%s\n", message);
   memcpy(refusal, message, sizeof refusal);
-  note("The script called %s, which oomsim has no stand-in for, so the call failed. On a GPU the "
+  note("The script called %s, which oomsim can't simulate, so the call failed. On a GPU the "
        "script may take another path from there.",
        call);
   return not_supported(call);

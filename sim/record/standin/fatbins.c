@@ -62,7 +62,7 @@ static int best_build(const Fatbin *fatbin, int capability) {
     if (runs && built <= capability && built > best[build.kind]) best[build.kind] = built;
   }
   if (best[MACHINE_CODE] || best[PTX]) return best[MACHINE_CODE] ? best[MACHINE_CODE] : best[PTX];
-  note("This build of PyTorch, or of an extension, lacks kernels for the card. A real run needs "
+  note("This build of PyTorch, or of an extension, lacks kernels for this GPU. A real run needs "
        "another build.");
   return oldest;
 }

@@ -61,7 +61,7 @@ int nvmlDeviceGetTemperature(void *handle, int sensor, unsigned *out) {
   return 0;
 }
 
-const char *nvmlErrorString(void) { return "oomsim record's stand-in for NVML doesn't know this"; }
+const char *nvmlErrorString(void) { return "oomsim record doesn't simulate this call of NVML"; }
 
 ALIAS(nvmlDeviceGetMaxClockInfo, nvmlDeviceGetClockInfo)
 YIELDS(nvmlDeviceGetCount_v2, int, device_count())

@@ -15,7 +15,7 @@ static const struct {
     [WORKSPACE_RNN_RESERVE] = {"What cuDNN keeps for an RNN's backward pass",
                                "every layer's gates, state and output for every token"},
     [WORKSPACE_RNN_DROPOUT] = {"cuDNN's random state for an RNN's dropout",
-                               "one generator for each thread that the card can run"},
+                               "one generator for each thread that the GPU can run"},
     [WORKSPACE_BATCH_NORM] = {"cuDNN's workspace for batch norm", "nothing"},
     [WORKSPACE_CTC] = {"cuDNN's workspace for the CTC loss", "the size of the probabilities"},
     [WORKSPACE_FFT] = {"cuFFT's workspace", "the size of the complex signals"},
