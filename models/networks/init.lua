@@ -44,7 +44,7 @@ local words = require("words")
 ---@field head? string how the class's name ends, as in "ForSequenceClassification"
 ---@field num_labels? integer
 
-local networks = {}
+local networks = { has_built = false }
 
 local function explain_architecture(origin, model_type, class)
   local known = {}
@@ -215,6 +215,7 @@ function networks.build(options)
   merged.architecture, merged.attention = class, pick_attention(architecture, options)
   local network = architecture.build(merged)
   network.config = network.config or merged
+  networks.has_built = true
   return network, model_type
 end
 

@@ -20,6 +20,17 @@ local function check_options(options)
   end
 end
 
+-- A scenario's own network may wrap the one that these options describe.
+local function note_unused_model(options)
+  for _, option in ipairs(require("training.options")) do
+    local name = option[1]
+    local is_set = (name == "model" or name == "config") and options[name] ~= option.default
+    if is_set and not require("networks").has_built then
+      sim.note(("This scenario builds a network of its own, so --%s isn't used."):format(name))
+    end
+  end
+end
+
 --- Trains a network as `train` does.
 ---@param given table the options of `train`
 ---@param network? Module on the host; by default the one that --model names
@@ -30,7 +41,9 @@ function training.run(given, network, chosen)
   options.runs_all_shapes = chosen and not chosen.steps
   check_options(options)
   local model_type
-  if not network then
+  if network then
+    note_unused_model(options)
+  else
     network, model_type = require("networks").build(options)
   end
   local job = jobs.new(options, network, model_type)

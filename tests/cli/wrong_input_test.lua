@@ -1,4 +1,5 @@
--- What people give in the place of a job: another kind of file, or more than the launch command.
+-- What people give that a job has no use for: another kind of file, more than the launch command,
+-- or a second model.
 local t = require("tests.harness")
 
 local TRAINER = [[run trainer --config '{"n_layer":1,"n_embd":64,"n_head":2}' --seq 8 --steps 1 ]]
@@ -25,4 +26,15 @@ t.test("what stands around a launch command is passed over, or refused with the 
   t.equal(#t.json(TRAINER .. "poetry run torchrun --nproc_per_node 2 train.py").ranks, 2)
   t.refused(t.oomsim(TRAINER .. "srun -N 2 torchrun train.py"), "'srun'", "--world")
   t.refused(t.oomsim(TRAINER .. "'torchrun train.py --bf16'"), "without quotes")
+end)
+
+t.test("--model and --config are named when a scenario has a network of its own", function()
+  local function names(job, flag)
+    local notes = table.concat(t.json("run " .. job .. " --steps 1").notes)
+    return notes:find(flag .. " isn't used", 1, true) ~= nil
+  end
+  t.equal(names("examples/tagger --model llama-3-8b", "--model"), true)
+  t.equal(names([[examples/tagger --config '{"n_layer":1}']], "--config"), true)
+  t.equal(names("examples/tagger", ""), false)
+  t.equal(names("reports/t5-first-step --model t5-small", ""), false, "it wraps that model")
 end)
