@@ -177,7 +177,7 @@ local function finish(job)
     if job:is_on(key) and job:value("adapter") == adapter then
       job:assign({ [key] = true }, job.settings[key])
     elseif job:is_on(key) then
-      job:report("major", job.settings[key], ("it is simulated only with adapter: %s"):format(adapter))
+      job:report("major", job.settings[key], ("it needs adapter: %s"):format(adapter))
     end
   end
 end
