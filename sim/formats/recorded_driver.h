@@ -30,6 +30,7 @@ typedef struct {
 
   /* For the notes. */
   Text capacity_note;
+  bool capacity_is_assumed; /* nothing in the snapshot hints at it */
   int64_t peak_reserved, ooms;
   int64_t inferred_sizes; /* how often a size of the starting state was set by PyTorch's choice */
   bool ends_at_oom;

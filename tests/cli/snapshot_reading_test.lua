@@ -101,7 +101,16 @@ t.test("the headline has the peaks of all ranks, and --show-rank chooses the tab
     },
   })
   local usual, chosen = t.oomsim("replay -", snapshot), t.oomsim("replay - --show-rank 1", snapshot)
-  t.contains(usual.out, "at most 20.00 MiB allocated and 40.00 MiB reserved")
+  t.contains(usual.out, "peaks at 20.00 MiB allocated and 40.00 MiB reserved")
   t.equal(usual.out:match("\n  allocated +(%S+)"), "4.00")
   t.equal(chosen.out:match("\n  allocated +(%S+)"), "20.00")
+end)
+
+t.test("an assumed capacity is named right under the verdict, and a given one isn't", function()
+  local snapshot = maker.pickle({ segments = { maker.segment(LOW, { maker.used(20 * MiB) }) } })
+  local function opening(flags)
+    return t.oomsim("replay -" .. flags, snapshot).out:match("^.-\n\n"):gsub("\n", " ")
+  end
+  t.contains(opening(""), "This result assumes 1.00 GiB")
+  t.equal(opening(" --gpu t4"):find("assumes"), nil)
 end)

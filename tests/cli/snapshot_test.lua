@@ -49,7 +49,7 @@ t.test("a recorded OOM gives the capacity, the cause and the line that pins", fu
   t.equal(answer.oom.cause, "fragmentation")
   assert(answer.oom.stranded.pins[1].module:find("^snapshot.py:%d+ %(run_fragmentation%)$"))
   t.contains(notes(answer), "ends at its OOM")
-  t.contains(notes(answer), "doesn't give the card's size")
+  t.contains(notes(answer), "doesn't give the GPU's size")
 end)
 
 t.test("says whether other settings would have saved the run, and the limits of that", function()

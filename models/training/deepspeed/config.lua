@@ -134,7 +134,7 @@ local function set_offload(config, values, origin)
   end
   if config.stage == 3 and (optimizer == "nvme" or parameters == "nvme") then
     sim.note(
-      "Offloading to NVMe is simulated as offloading to the CPU. So the host memory includes what "
+      "Offloading to NVMe is simulated as offloading to the CPU. So the CPU memory includes what "
         .. "goes to the disk, and leaves out the buffers for swapping."
     )
   end

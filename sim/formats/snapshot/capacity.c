@@ -98,7 +98,7 @@ static int64_t capacity_at_oom(const Dump *dump, const Refusals *refusals, Text 
     needed = round_up(request, dump->config.large_segment);
   if (spare < needed) {
     text_printf(note,
-                "A snapshot doesn't give the card's size, so the capacity is taken from its OOM: "
+                "A snapshot doesn't give the GPU's size, so the capacity is taken from its OOM: "
                 "%s reserved plus %s free.",
                 size_text(refusals->reserved).text, size_text(spare).text);
     return refusals->reserved + spare;
@@ -112,7 +112,7 @@ static int64_t capacity_at_oom(const Dump *dump, const Refusals *refusals, Text 
 }
 
 static int64_t capacity_without_oom(int64_t peak, const Refusals *refusals, Text *note) {
-  text_add(note, "A snapshot doesn't give the card's size. ");
+  text_add(note, "A snapshot doesn't give the GPU's size. ");
   if (refusals->retries) {
     text_printf(note,
                 "PyTorch had to empty its cache %" PRId64
@@ -122,7 +122,7 @@ static int64_t capacity_without_oom(int64_t peak, const Refusals *refusals, Text
   }
   int64_t capacity = GIB;
   while (capacity < 2 * peak) capacity *= 2;
-  text_printf(note, "Assumes %s, which is ample for this job; --gpu or --capacity sets it.",
+  text_printf(note, "This result assumes %s; --gpu or --capacity sets the real size.",
               size_text(capacity).text);
   return capacity;
 }
@@ -139,6 +139,7 @@ void capacity_derive(Dump *dump) {
   Text *note = &driver->capacity_note;
   int64_t capacity = refusals.oom ? capacity_at_oom(dump, &refusals, note)
                                   : capacity_without_oom(peak, &refusals, note);
+  driver->capacity_is_assumed = !refusals.oom && !refusals.retries;
   dump->capacity = dump->config.capacity = LESSER(GREATER(capacity, 1), LARGEST_SIZE);
   driver->config = dump->config;
   driver->peak_reserved = peak;

@@ -57,7 +57,10 @@ static void put_first(Text *note, Result *result) {
 void snapshot_add_notes(const Recording *recording, Result *result) {
   const RecordedDriver *driver = recording->driver;
   Text note = {0};
-  add_capacity(&note, driver, result);
+  /* The verdict's headroom means nothing without this note, so it stands right under it. */
+  bool capacity_leads =
+      driver->capacity_is_assumed && result->config.capacity == driver->config.capacity;
+  if (!capacity_leads) add_capacity(&note, driver, result);
   put_first(&note, result);
   add_start(&note, driver, &result->config);
   put_first(&note, result);
@@ -66,4 +69,8 @@ void snapshot_add_notes(const Recording *recording, Result *result) {
   else
     add_outcome(&note, driver, result);
   put_first(&note, result);
+  if (!capacity_leads) return;
+  add_capacity(&note, driver, result);
+  put_first(&note, result);
+  result->about.leading_notes = 1;
 }

@@ -170,7 +170,7 @@ bool yaml_tree_parse(const char *text, size_t size, YamlTree *tree, Error *error
   if (size > YAML_LARGEST_FILE)
     return FAIL(error, "it is larger than the limit of %d KiB", YAML_LARGEST_FILE >> 10);
   yaml_parser_t parser;
-  if (!yaml_parser_initialize(&parser)) return FAIL(error, "the host is out of memory");
+  if (!yaml_parser_initialize(&parser)) return FAIL(error, "oomsim is out of CPU memory");
   yaml_parser_set_encoding(&parser, YAML_UTF8_ENCODING);
   yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
   Builder builder = {.tree = tree};
