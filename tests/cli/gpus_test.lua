@@ -125,13 +125,13 @@ t.test("a verdict within the range of the default is too close to call", functio
     t.equal(headline:find("too close to call") ~= nil, is_close, take)
     t.equal(on("h100", "--take", take, "--outside", "700MiB").too_close_to_call, false, take)
   end
-  t.contains(t.oomsim(words("h100", "--take", "80300MiB")).out, "The headroom is 9.00 MiB")
+  t.contains(t.oomsim(words("h100", "--take", "80300MiB")).out, "Fits: 9.00 MiB of headroom")
   t.equal(on("h100", "--take", "40500MiB", "--memory-fraction", "0.5").too_close_to_call, false)
 end)
 
 t.test("fit says so too", function()
   local fit = { "fit", t.write("one.lua", SCENARIO), "--gpu", "h100", "--vary", "take" }
-  t.contains(t.oomsim(fit).out:gsub("\n", " "), "to spare, which is too close to call")
+  t.contains(t.oomsim(fit).out:gsub("\n", " "), "of headroom, which is too close to call")
 end)
 
 -- PyTorch 2.10 takes 8.125 MiB on both under `oomsim record`. Forward and backward have one each.
