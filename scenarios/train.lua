@@ -3,7 +3,7 @@
 
 ---@type Scenario
 return {
-  about = "It trains a network in a plain PyTorch loop.",
+  about = "It trains a model in a plain PyTorch loop.",
   options = require("training.options"),
   ranks = function(options)
     return options.world

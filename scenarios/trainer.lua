@@ -3,7 +3,7 @@
 
 ---@type Scenario
 return {
-  about = "It trains a network as Hugging Face's Trainer does.",
+  about = "It trains a model as Hugging Face's Trainer does.",
   options = require("training.trainer.arguments").all,
   defaults = { seed = 42, torch = "2.16", transformers = "newest" },
   reader = require("training.trainer.spelling"),

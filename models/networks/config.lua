@@ -1,6 +1,7 @@
 -- Reads a Hugging Face config, and checks each key that a network uses against its default's type.
 local fail = require("fail")
 local host = require("host")
+local sim = require("sim")
 local words = require("words")
 
 ---@class ConfigLayer
@@ -94,6 +95,16 @@ local function shown(value)
     or value
 end
 
+-- By a string that a config has, the file and the key that gave it last.
+local sources = {}
+
+--- For an error about a name that is only looked up while the model is built.
+---@param name string
+---@return string? source as in "config.json: 'hidden_act'"
+function config.source_of(name)
+  return sources[name]
+end
+
 local function apply_key(merged, architecture, layer, name)
   local key, value = (architecture.aliases or {})[name] or name, layer.values[name]
   local default = architecture.defaults[key]
@@ -104,7 +115,19 @@ local function apply_key(merged, architecture, layer, name)
   if default ~= nil then
     merged[key] = value
   end
+  if default ~= nil and type(value) == "string" then
+    sources[value] = ("%s: '%s'"):format(layer.origin, name)
+  end
   return default ~= nil or READ_FOR_ANY_NETWORK[name]
+end
+
+-- A token's id is often null, and doesn't bear on memory.
+local function note_missing_size(merged, architecture, layer, name)
+  local key = (architecture.aliases or {})[name] or name
+  if math.type(architecture.defaults[key]) == "integer" and not key:find("_id$") then
+    local sentence = "In %s, '%s' is null or not a finite number, so %d is assumed."
+    sim.note(sentence:format(layer.origin, name, merged[key]))
+  end
 end
 
 local function apply_loading_keys(merged, layer)
@@ -140,6 +163,8 @@ function config.apply(merged, architecture, layer)
   for _, key in ipairs(layer.nulls) do
     if NULLABLE[key] then
       merged[key] = false
+    else
+      note_missing_size(merged, architecture, layer, key)
     end
   end
   return unused

@@ -53,7 +53,7 @@ local function explain_architecture(origin, model_type, class)
       or row[1]
   end
   local both = model_type and class and ("'%s' (%s)"):format(model_type, class)
-  return ("%s: the architecture %s isn't modelled. These are: %s."):format(
+  return ("%s: the architecture %s isn't modelled. The modelled ones are: %s."):format(
     origin,
     both or ("'%s'"):format(model_type or class),
     table.concat(known, ", ")
@@ -128,14 +128,13 @@ local function pick_attention(architecture, options)
     end
   end
   if asked and (architecture.in_frameworks or {})[options.framework or ""] == asked then
-    local sentence = "Assumes the transformers that %s pins, where this network has %s attention."
+    local sentence = "Assumes the transformers that %s pins, where this model has %s attention."
     sim.note(sentence:format(options.framework, asked))
     return asked
   end
   fail(
-    "%s %s: this network doesn't have it in transformers %s, or it isn't modelled there; "
-      .. "'oomsim record' runs the real one",
-    options.is_trainer and "attn_implementation" or "--attention",
+    "--attention: this model has no %s attention in transformers %s, or it isn't modelled there; "
+      .. "'oomsim record' runs the real model",
     asked,
     release.transformers
   )
@@ -194,7 +193,7 @@ function networks.build(options)
   local found, overrides = networks.locate(options), config.decode(options.config, "--config")
   if not found then
     local reason = lookup.explain_unknown(options.model)
-    fail("--model %s: %s The presets are %s", options.model, reason, lookup.list_presets())
+    fail("--model %s: %s The built-in models are %s", options.model, reason, lookup.list_presets())
   elseif (overrides.values.model_type or found.model_type) ~= found.model_type then
     fail("--config can't change model_type; give a model of that type, or its config.json")
   end

@@ -212,7 +212,7 @@ local function complete_config(config)
     local message = "num_attention_heads of %d isn't a multiple of num_key_value_heads of %d"
     fail(message, count, config.num_key_value_heads)
   elseif config.head_dim == 0 or config.head_dim % 2 ~= 0 then
-    fail("a head is %d wide, but rotary embeddings need an even head_dim", config.head_dim)
+    fail("head_dim is %d, but rotary embeddings need an even number", config.head_dim)
   end
 end
 
@@ -300,7 +300,7 @@ local function build(config, subclasses)
   complete_config(config)
   config.sliding_layers = config.sliding_layers or sliding_layers(config)
   if not release.has_llama then
-    local sentence = "transformers %s has no Llama, so a later one's is assumed."
+    local sentence = "transformers %s has no Llama, so that of a later version is assumed."
     sim.note(sentence:format(release.transformers))
   end
   config.classes = setmetatable(subclasses or {}, { __index = CLASSES })

@@ -98,7 +98,10 @@ function lookup.explain_unknown(name)
   end
   local nearest = host.nearest(name, all_names)
   local _, is_hub_name = host.download_config(name, "main")
-  return ("it is no preset, no path of a config, and not in the Hugging Face cache%s%s"):format(
+  return (
+    "it isn't a built-in model or the path of a config.json, and it isn't in the Hugging "
+    .. "Face cache%s%s"
+  ):format(
     nearest and ("; did you mean '%s'?"):format(nearest) or ".",
     is_hub_name == true and " --download fetches its config.json from the Hub." or ""
   )

@@ -29,23 +29,37 @@ end
 device.options = {
   {
     "gpu",
-    "the card, " .. DEFAULT_GPU .. " by default",
+    "the GPU, " .. DEFAULT_GPU .. " by default",
     choices = names_of(gpus),
     respell = name_of,
   },
-  { "gpu-by-capacity", "take the card that reports this capacity, as --like does", kind = "size" },
-  { "capacity", "the device's memory (default: the card's)", kind = "size" },
-  { "outside", "memory outside the allocator: context, NCCL, other processes", kind = "size" },
-  { "torch", "the PyTorch release, from 1.6 on", default = "2.10", value = "RELEASE" },
+  {
+    "gpu-by-capacity",
+    "choose the GPU by the total capacity that PyTorch reports, as --like does",
+    kind = "size",
+  },
+  { "capacity", "the GPU's total memory (default: that of --gpu)", kind = "size" },
+  {
+    "outside",
+    "the GPU memory outside PyTorch's allocator: the CUDA context, NCCL and other processes",
+    kind = "size",
+  },
+  { "torch", "the PyTorch version, from 1.6 on", default = "2.10", value = "VERSION" },
   { "alloc-conf", "the value of PYTORCH_CUDA_ALLOC_CONF", default = "", value = "SETTINGS" },
   { "memory-fraction", "as for set_per_process_memory_fraction", kind = "number", most = 1 },
   {
     "addresses",
-    "the order in which the driver places segments",
+    "whether the driver gives each new segment a lower or a higher address",
     choices = { "down", "up" },
     default = "down",
   },
-  { "seed", "the source of all randomness", default = 0, least = 0, most = (1 << 53) - 1 },
+  {
+    "seed",
+    "the seed for shuffling and for drawing lengths",
+    default = 0,
+    least = 0,
+    most = (1 << 53) - 1,
+  },
 }
 
 --- A recording has its requests already, so only a scenario takes these.
@@ -53,8 +67,8 @@ device.options = {
 device.scenario_options = {
   {
     "transformers",
-    "the transformers release, by default of PyTorch's day",
-    value = "RELEASE",
+    "the transformers version; unless set, the one that was current with that PyTorch",
+    value = "VERSION",
     yields = true,
   },
 }
@@ -69,12 +83,12 @@ local function infer_gpu(values, notes)
   local size = host.size_text(values.gpu_by_capacity)
   local finding
   if not taken then
-    finding = ("Can't tell the card: no known one has %s"):format(size)
+    finding = ("No GPU that oomsim knows has a capacity of %s"):format(size)
   elseif #candidates > 1 then
     local list = table.concat(names_of(candidates), ", ")
-    finding = ("Can't tell the card: each of %s has about %s"):format(list, size)
+    finding = ("The GPU could be any of %s, which all have about %s"):format(list, size)
   else
-    finding = ("Of the known cards, only the %s has about %s"):format(taken.name, size)
+    finding = ("Of the GPUs that oomsim knows, only the %s has about %s"):format(taken.name, size)
   end
   local note = "%s. Assumes the kernels of the %s; --gpu sets it."
   notes[#notes + 1] = note:format(finding, values.gpu or DEFAULT_GPU)
@@ -108,7 +122,7 @@ function device.select(values, chosen, notes, release_is_checked)
     values.capacity = nil
   end
   if not values.gpu and not values.capacity then
-    notes[#notes + 1] = ("Assumes the card is an %s; --gpu sets it."):format(DEFAULT_GPU)
+    notes[#notes + 1] = ("Assumes that the GPU is an %s; --gpu sets it."):format(DEFAULT_GPU)
   end
   values.gpu = values.gpu or not values.capacity and DEFAULT_GPU or nil
   values.capacity = values.capacity or device.gpu.capacity * MiB
@@ -139,7 +153,7 @@ function device.set_ranks(about, ranks)
     return
   end
   local mebibytes, source, spread = gpus.outside(device.gpu, release, ranks)
-  local note = "Assumes %d MiB outside the allocator (%s); --outside sets it."
+  local note = "Assumes %d MiB outside the allocator, for the CUDA context (%s); --outside sets it."
   about.notes[#about.notes + 1] = note:format(mebibytes, source)
   about.outside, about.options.outside = mebibytes * MiB, mebibytes * MiB
   about.least_outside, about.most_outside = spread.low * MiB, spread.high * MiB

@@ -16,7 +16,10 @@ local words = require("words")
 ---@field run? fun(options: table, chosen: table<string, "scenario"|"user">)
 ---@field assumptions? string[] shown with every result
 
-local scenario = {}
+local scenario = {
+  ---@type table? what the scenario's reader made of the command line, once it runs
+  read = nil,
+}
 
 local KEYS = words.set([[about extends options defaults reader ranks run assumptions
   source facts expectations lesson]])
@@ -108,6 +111,7 @@ function scenario.run(arguments)
   math.randomseed(values.seed)
   local steps = require("sim.steps")
   steps.start(ranks, notes, values)
+  scenario.read = read
   loaded.run(values, chosen)
   steps.finish()
 end

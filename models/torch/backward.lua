@@ -43,7 +43,8 @@ local function count_dependencies(roots)
   end
   local position = #nodes
   while unvisited > 0 do
-    local node = nodes[position] or fail("backward reaches a graph from an earlier step or part")
+    local node = nodes[position]
+      or fail("backward reaches a graph from an earlier step or sim.part function")
     if waiting[node] then
       unvisited = unvisited - 1
       for i = 1, #node do

@@ -29,7 +29,7 @@ function batch_step.outputs_of(job, batch)
   local smoothing = job.options.label_smoothing
   local is_smoothed = smoothing > 0 and batch.labels and not job.network.smooths_labels
   if is_smoothed and batch.labels.dtype.floating then
-    fail("--label-smoothing needs classes as labels, and this network has numbers")
+    fail("--label-smoothing needs class labels, and this model does regression")
   end
   batch.label_smoothing = smoothing
   local outputs =
@@ -69,7 +69,7 @@ end
 
 local function forward_and_backward(job, batch, synchronizes)
   local outputs = batch_step.forward(job, batch)
-  local loss = outputs.loss or fail("the network returns no loss")
+  local loss = outputs.loss or fail("the model returns no loss")
   batch_step.leak(job, outputs)
   sim.end_phase("forward", "batch # forward")
   if job.options.accumulate > 1 then

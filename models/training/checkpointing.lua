@@ -59,7 +59,7 @@ return function(network, reentrant)
     end
   end
   if not found then
-    fail("--checkpointing: no module of this network has is_layer set")
+    fail("--checkpointing: no module of this model has is_layer set")
   end
   cache_only_in_evaluation(network, caching)
 end

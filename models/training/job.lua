@@ -74,7 +74,7 @@ local function freeze(network, list)
       end
     end
     if not found then
-      sim.note(("In --freeze, '%s' is in no parameter's name."):format(word))
+      sim.note(("In --freeze, '%s' matches no parameter's name."):format(word))
     end
   end
 end

@@ -91,7 +91,7 @@ local function settle_steps(options, examples)
     options.steps = math.max(whole, options.steps)
     steps.resolve("steps", options.steps)
   elseif options.steps < whole and source.is_file(options.lengths) then
-    local sentence = "These %d steps see only %d of the %d examples, and a later batch may need "
+    local sentence = "These %d steps cover only %d of the %d examples, and a later batch may need "
       .. "more. --epochs 1 runs them all."
     local seen = options.steps * options.accumulate * per_batch
     sim.note(sentence:format(options.steps, seen, examples))

@@ -169,9 +169,9 @@ end
 function searches.start(job, batch)
   local network = job.network
   if network.task ~= "causal" and not network.encode then
-    fail("--generate is modelled for causal networks, T5, BART and Pegasus")
+    fail("generation is modelled for causal language models, T5, BART and Pegasus")
   end
-  sim.note("Assumes that generation runs for all of --generate's tokens, without sampling.")
+  sim.note("Assumes that generation never stops early, and doesn't sample.")
   local is_cache_object = release.cache_layout == "copies" or network.takes_cache_object
   local search = setmetatable({
     network = network,

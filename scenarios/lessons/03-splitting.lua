@@ -1,7 +1,7 @@
 local sim = require("sim")
 
 return {
-  about = "Blocks split to fit a request, and merge only with their neighbours.",
+  about = "Free blocks are split to fit a tensor, and merge only with their neighbours.",
   options = {
     { "second", "the tensor that is freed after a", choices = { "b", "c" }, default = "c" },
   },
@@ -14,18 +14,23 @@ return {
   end,
 
   lesson = {
-    "Three tensors share a segment. Two of them are freed, and then one twice their size comes.",
+    "Three tensors share a segment. Two are freed, and then one of twice their size is allocated.",
     { show = "narration" },
-    [[The first segment has {stranded} free, which is more than d needs, but b stands in the middle.
+    [[The first segment has {stranded} free, which is more than d needs, but b lies in the middle.
     The allocator never moves a tensor, so d gets a new segment. That is fragmentation. Now free b
     in place of c:]],
     { show = "narration", events = "5-6", options = { second = "b" } },
-    [[The same bytes are alive, but now the two holes touch and merge. Reserved is {peak_reserved}
-    and not {peak_reserved@1}.]],
+    [[As much is allocated as before, but now the two free blocks touch and merge. So
+    {peak_reserved} is reserved, and not {peak_reserved@1}.]],
   },
 
   expectations = {
-    { "Holes that lie apart can't serve d", measure = "peak_reserved", equals = "32MiB" },
-    { "Merged, they can", options = { second = "b" }, measure = "peak_reserved", equals = "20MiB" },
+    { "Free blocks that lie apart can't hold d", measure = "peak_reserved", equals = "32MiB" },
+    {
+      "Once merged, they can",
+      options = { second = "b" },
+      measure = "peak_reserved",
+      equals = "20MiB",
+    },
   },
 }

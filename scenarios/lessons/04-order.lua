@@ -9,7 +9,7 @@ local function two_small()
 end
 
 return {
-  about = "The same requests in another order reserve twice as much.",
+  about = "The same tensors in another order reserve twice as much.",
   options = { { "first", "what comes first", choices = { "large", "small" }, default = "large" } },
   defaults = { capacity = "1GiB" },
   run = function(options)
@@ -22,28 +22,33 @@ return {
   end,
 
   lesson = {
-    "One large tensor lives and dies, and then two of half its size.",
+    "One large tensor is allocated and freed, and then two tensors of half its size.",
     { show = "narration", events = "1-4" },
-    "One segment serves for all. Now the other way round:",
+    "All three use the same segment. Now the small ones come first:",
     { show = "narration", events = "4-5", options = { first = "small" } },
-    [[A segment can be split, but two segments never merge. The peak allocated is {peak_allocated}
-    both times, and reserved has gone from {peak_reserved@1} to {peak_reserved}. On a device that
-    is too small for that, the allocator gives the free segments back and tries again:]],
+    [[A segment can be split, but two segments never merge. Allocated memory peaks at
+    {peak_allocated} both times, but reserved memory has gone from {peak_reserved@1} to
+    {peak_reserved}. On a GPU that is too small for that, the allocator gives the free segments back
+    and tries again:]],
     { show = "narration", events = "5", options = { first = "small", capacity = "48MiB" } },
-    [[It survives, but on a real GPU a retry waits for all queued work. This is why it pays to run
-    the longest batch first.]],
+    [[The job fits, but on a real GPU such a retry waits for all queued kernels. This is why it pays
+    to run the longest batch first.]],
   },
 
   expectations = {
-    { "Large first needs one segment", measure = "peak_reserved", equals = "32MiB" },
     {
-      "Small first needs three",
+      "With the large tensor first, one segment is enough",
+      measure = "peak_reserved",
+      equals = "32MiB",
+    },
+    {
+      "With the small ones first, it takes three",
       options = { first = "small" },
       measure = "peak_reserved",
       equals = "64MiB",
     },
     {
-      "On a small device it costs a retry",
+      "On a small GPU that costs a retry",
       options = { first = "small", capacity = "48MiB" },
       measure = "retries",
       equals = 1,

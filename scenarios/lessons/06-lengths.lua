@@ -4,7 +4,7 @@ local LENGTHS = "580,482,537,301,514,567,322,429,497,914,535,251,470,861,610,473
 local EXPANDABLE = { alloc_conf = "expandable_segments:True" }
 
 return {
-  about = "Batches of varying length bring an OOM after many good steps.",
+  about = "Batches of varying length cause an OOM after many good steps.",
   extends = "train",
   defaults = {
     model = "gpt2",
@@ -20,15 +20,16 @@ return {
   },
 
   lesson = {
-    [[GPT-2 trains on batches that are padded to their longest text, so each step asks for other
-    sizes. What no cached block serves gets a new segment, cut to that one batch.]],
+    [[GPT-2 trains on batches that are padded to their longest text, so each step allocates
+    tensors of other sizes. One that fits no cached block gets a new segment of just its size.]],
     { show = "timeline" },
-    [[Step {step} brings the longest batch so far. Its tensors don't fit the old blocks exactly, so
-    each leaves a remainder in a segment that it pins:]],
+    [[Step {step} has the longest batch so far. Its tensors don't fill the old segments exactly, so
+    each leaves a free remainder in a segment that now can't be released:]],
     { show = "map" },
-    [[The step needs {demand} of the {usable} usable, so it would run on a fresh allocator. But
-    {stranded} is stranded, the largest hole has {largest_hole}, and the request is for {tried}.
-    With one segment that grows, the remainders lie side by side and merge:]],
+    [[The step needs {demand} of the {usable} that PyTorch can use, so it would fit in unfragmented
+    memory. But {stranded} lies in such remainders. The largest has {largest_hole}, and the new
+    tensor needs {tried}. With expandable segments there is one segment that grows, so the
+    remainders lie side by side and merge:]],
     { options = EXPANDABLE },
     [[A short trial run can't rule such an OOM out. Simulate the whole run, with the real
     lengths.]],
@@ -37,12 +38,12 @@ return {
   expectations = {
     { "It fails in the step in which PyTorch does", measure = "step", equals = 26 },
     {
-      "That batch fits a fresh allocator",
+      "That batch fits in unfragmented memory",
       measure = function(result)
         return result.oom.fits_fresh
       end,
       equals = true,
     },
-    { "Expandable segments survive the run", options = EXPANDABLE, measure = "fits" },
+    { "With expandable segments the whole run fits", options = EXPANDABLE, measure = "fits" },
   },
 }

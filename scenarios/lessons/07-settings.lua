@@ -3,7 +3,7 @@ local sim = require("sim")
 local MAX_SPLIT, EXPANDABLE = "max_split_size_mb:128", "expandable_segments:True"
 
 return {
-  about = "max_split_size_mb guards large blocks only; expandable segments free any page.",
+  about = "max_split_size_mb protects only large blocks; expandable segments can release any page.",
   options = { { "pieces", "how many tensors the 400 MiB of scratch comes in", default = 1 } },
   defaults = { capacity = "800MiB" },
   run = function(options)
@@ -19,32 +19,36 @@ return {
   end,
 
   lesson = {
-    "As in the lesson on pinning, a tensor that is kept lands in a large free block.",
+    "As in lesson 5, a long-lived tensor is placed in a large free block.",
     { show = "map" },
     "max_split_size_mb forbids splitting a block above its limit for a smaller request:",
     { show = "narration", events = "3-4", options = { alloc_conf = MAX_SPLIT } },
-    [[The large segment stays whole, and so it can go back to the device. But let the scratch come
-    in four pieces, each under the limit:]],
+    [[The large segment stays whole, and so it can go back to the driver. But suppose that the
+    scratch memory is four tensors, each under the limit:]],
     { show = "map", options = { alloc_conf = MAX_SPLIT, pieces = 4 } },
-    [[Now {stranded} is stranded just the same. The right limit depends on the job's sizes. An
-    expandable segment needs no limit: it is one long range of addresses, into which pages are
-    mapped as they are needed.]],
+    [[Now {stranded} is free but unusable just the same. The right limit depends on the sizes of the
+    job's tensors. An expandable segment needs no limit: it is one long range of addresses, into
+    which pages are mapped as they are needed.]],
     { show = "narration", events = "12-13", options = { alloc_conf = EXPANDABLE, pieces = 4 } },
-    [[The free space is in one piece and can grow, so {peak_reserved} reserved serves
-    {peak_allocated} allocated.]],
+    [[The free space is in one piece and can grow, so {peak_reserved} of reserved memory is enough
+    for {peak_allocated} of tensors.]],
   },
 
   expectations = {
     { "By default it fails", measure = "cause", equals = "fragmentation" },
-    { "The limit saves one large block", options = { alloc_conf = MAX_SPLIT }, measure = "fits" },
     {
-      "It doesn't save four smaller ones",
+      "The limit helps with one large block",
+      options = { alloc_conf = MAX_SPLIT },
+      measure = "fits",
+    },
+    {
+      "It doesn't help with four smaller ones",
       options = { alloc_conf = MAX_SPLIT, pieces = 4 },
       measure = "cause",
       equals = "fragmentation",
     },
     {
-      "Expandable segments save both",
+      "Expandable segments help with both",
       options = { alloc_conf = EXPANDABLE },
       measure = function(result, simulate)
         return not result.oom and not simulate({ pieces = 4 }).oom

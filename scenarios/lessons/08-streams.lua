@@ -3,7 +3,7 @@ local sim = require("sim")
 local MAIN, COPY = 0, 1
 
 return {
-  about = "Each stream has its own pools, and record_stream delays a free.",
+  about = "Each stream has its own pools, and record_stream delays the reuse of a block.",
   options = { { "one-stream", "copy on the main stream too", default = false } },
   defaults = { capacity = "1GiB" },
   run = function(options)
@@ -21,16 +21,17 @@ return {
   end,
 
   lesson = {
-    [[The host runs ahead of the GPU, so a tensor is often freed before the kernels that use it have
+    [[The CPU runs ahead of the GPU, so a tensor is often freed before the kernels that use it have
     run. Reusing its block on the same stream is safe, since a stream keeps its order. Here stream
     1 copies batches in, and stream 0 computes on the first of them. s0 and s1 mark each segment's
     stream, and ~ a block that waits.]],
     { show = "narration" },
-    [[batch1 can't have the free segment of stream 0. batch2 can't have the block of batch1 until
-    stream 0 has finished with it. Never more than {peak_allocated} is allocated, and
-    {peak_reserved} is reserved. On one stream:]],
+    [[batch1 can't use the free segment of stream 0. batch2 can't use the block of batch1 until
+    stream 0 has finished with it. So {peak_reserved} is reserved, although no more than
+    {peak_allocated} is ever allocated. Here is the same job on one stream:]],
     { options = { one_stream = true } },
-    "Prefetching and FSDP pay for their overlap in this way.",
+    "Prefetching and FSDP use extra streams to overlap their work, and reserve more for this "
+      .. "reason.",
   },
 
   expectations = {

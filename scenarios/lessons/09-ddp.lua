@@ -29,7 +29,7 @@ return {
   expectations = {
     { "DDP adds the size of the parameters", measure = added_share, about = 1, within = 0.02 },
     {
-      "Bucket views take that away",
+      "gradient_as_bucket_view takes that away",
       options = { bucket_view = true },
       measure = added_share,
       at_most = 0.02,

@@ -7,7 +7,12 @@ return {
   about = "Autocast keeps a half-precision copy of each weight.",
   options = {
     { "layers", "linear layers of 64 MiB", default = 2 },
-    { "precision", "how to compute", choices = { "fp32", "mixed", "half" }, default = "mixed" },
+    {
+      "precision",
+      "fp32, autocast to fp16, or fp16 weights",
+      choices = { "fp32", "mixed", "half" },
+      default = "mixed",
+    },
   },
   defaults = { gpu = "a100-40", outside = "1GiB" },
   run = function(options)
@@ -27,7 +32,7 @@ return {
 
   lesson = {
     [[Mixed precision leaves the weights in fp32, and casts each when an op needs it. Here two
-    linear layers run under autocast and no_grad. Follow the two requests of 32 MiB.]],
+    linear layers run under autocast and no_grad. Watch the two allocations of 32 MiB.]],
     { show = "narration", events = "4-14" },
     [[No backward pass needs those copies, and yet the first is still alive when the second layer
     runs. Autocast caches them all until its region ends:]],

@@ -1,5 +1,5 @@
 return {
-  about = "Optimizer state arrives late, so the first step proves nothing.",
+  about = "Optimizer state is allocated late, so the second step can fail where the first fitted.",
   extends = "train",
   defaults = {
     model = "gpt2",
@@ -15,14 +15,14 @@ return {
     [[AdamW keeps two tensors for each parameter, and makes them in its first step(). By then the
     activations are gone, so step 1 never holds both.]],
     { options = { steps = 1 } },
-    "That looks safe. But the second forward pass starts on top of the state (o, below):",
+    "That looks safe. But the second forward pass comes on top of that state (o in the chart):",
     { show = "timeline" },
     [[The state takes {optimizer_state}, twice the parameters' {parameters}, and step {step} needs
-    {demand} of the {usable} usable.]],
-    [[In fp16 it can come later still. The gradient scaler skips step() while gradients overflow,
-    which they often do at first. With three skipped steps:]],
+    {demand}, while PyTorch can use {usable}.]],
+    [[In fp16 the OOM can come later still. GradScaler skips step() while gradients overflow, which
+    they often do at first. With three skipped steps:]],
     { options = { precision = "fp16", skipped_steps = 3 } },
-    "To know that a job fits, run it for one step more than the optimizer's first.",
+    "To know that a job fits, run it for one more step after the optimizer has first stepped.",
   },
 
   expectations = {
@@ -30,7 +30,7 @@ return {
     { "The second doesn't", measure = "step", equals = 2 },
     { "The optimizer's state is the cause", measure = "cause", equals = "late_optimizer_state" },
     {
-      "Three skipped steps put it off by three",
+      "Three skipped steps delay the OOM by three",
       options = { precision = "fp16", skipped_steps = 3 },
       measure = "step",
       equals = 5,

@@ -19,25 +19,26 @@ return {
   },
 
   lesson = {
-    [[Here is a small model, with LoRA and checkpointing. There is little left to save, and yet one
-    example of 8,192 tokens takes most of an RTX 4090:]],
+    [[Here is a small model, with LoRA and checkpointing. Its weights and activations are small, and
+    yet one example of 8,192 tokens takes most of an RTX 4090:]],
     { show = "summary" },
-    [[The weights take only {parameters}. But the head gives each token a score for each of 151,936
-    words. The loss casts these logits to fp32 and saves their log-softmax, and backward makes two
-    more tensors of that size. With two examples the job fails:]],
+    [[The weights take only {parameters}. But lm_head gives each token a score for each of the
+    151,936 entries of the vocabulary. The loss casts these logits to fp32 and saves their
+    log-softmax, and the backward pass makes two more tensors of that size. With two examples the
+    job fails:]],
     { options = { per_device_train_batch_size = 2 } },
-    [[The request of {tried} is one such tensor. Checkpointing, LoRA and 4-bit weights all leave it
-    as it is. A fused loss never holds all the logits: Liger's goes through the tokens in chunks,
-    and cut cross-entropy computes them inside its kernels.]],
+    [[The {tried} that it failed to allocate is one such tensor. Checkpointing, LoRA and 4-bit
+    weights don't make it smaller. A fused loss never holds all the logits at once: Liger's goes
+    through the tokens in chunks, and cut cross-entropy computes them inside its kernels.]],
     { compare = { {}, { use_liger_kernel = true }, { cut_cross_entropy = true } } },
     [[Liger's kernels lower the peak by {peak_allocated@3 - peak_allocated@4}, and the model learns
-    the same. So when a failed request is tokens x vocabulary x 2 or 4 bytes, change the loss
+    the same. So when a failed allocation is tokens x vocabulary x 2 or 4 bytes, change the loss
     before you shorten the examples.]],
   },
 
   expectations = {
     {
-      "The failed request is the logits in fp32",
+      "The failed allocation is the logits in fp32",
       options = { per_device_train_batch_size = 2 },
       measure = "tried",
       equals = 2 * 8192 * 151936 * 4,

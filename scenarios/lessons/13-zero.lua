@@ -27,14 +27,15 @@ return {
 
   lesson = {
     [[With Adam in mixed precision, a parameter costs 16 bytes: 2 for itself, 2 for its gradient,
-    and 12 for its fp32 master and two moments. Without ZeRO, each of 8 GPUs keeps them all.]],
+    and 12 for its fp32 master copy and Adam's two moments. Without ZeRO, each of 8 GPUs keeps all
+    of that.]],
     { compare = { { zero = 0 }, { zero = 1 }, { zero = 2 }, { zero = 3 } } },
     [[Stage 1 gives each GPU an eighth of the optimizer's state, {optimizer_state@2} in place of
     {optimizer_state@1}. That is the largest gain. Stage 2 also drops each gradient that belongs to
     another GPU as soon as it is reduced.]],
     [[Stage 3 shards the parameters too, and gathers each module's when it runs. It keeps up to
     stage3_max_live_parameters of them gathered, a billion by default, so it gains little on a model
-    of this size. Lower that and stage3_max_reuse_distance to get the rest.]],
+    of this size. To save more, lower that and stage3_max_reuse_distance.]],
     [[No stage touches the activations. With a real batch they are most of the peak, and
     checkpointing does more than any stage:]],
     {
@@ -44,7 +45,8 @@ return {
         { zero = 1, batch = 64, checkpointing = true },
       },
     },
-    "If the state still doesn't fit, --offload moves it to the host, and the result says how much.",
+    [[If the optimizer's state still doesn't fit, --offload moves it to the CPU, and the result says
+    how much RAM that takes.]],
   },
 
   expectations = {

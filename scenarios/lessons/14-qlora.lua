@@ -25,15 +25,15 @@ return {
     stores those in 4 bits. Here is an 8B model in both ways:]],
     { compare = { { load_in_4bit = false }, {} } },
     [[The weights go from {parameters@1} to {parameters@2}. That is more than a quarter, because the
-    embeddings and the head stay in bf16. The activations are the same, since each layer expands its
-    weight for a moment and computes as before.]],
+    embeddings and lm_head stay in bf16. The activations are the same, since each layer dequantizes
+    its weight for a moment and computes as before.]],
     [[Many scripts also call peft's prepare_model_for_kbit_training. It casts all that isn't
-    quantized to fp32, and the hidden states follow:]],
+    quantized to fp32, which makes the hidden states fp32 too:]],
     { compare = { {}, { prepare_model_for_kbit_training = true } } },
     [[That costs {peak_allocated@4 - peak_allocated@3}. And since only the weights have shrunk, long
-    examples soon outweigh them. This is the job at 8,192 tokens, on a card of 16 GB:]],
+    examples soon outweigh them. This is the job at 8,192 tokens, on a GPU with 16 GB:]],
     { options = { seq = 8192, gpu = "a4000" } },
-    "The request of {tried} is for the logits. Lesson 12 shows what helps against those.",
+    "The {tried} that it failed to allocate is for the logits. Lesson 12 shows how to avoid them.",
   },
 
   expectations = {
@@ -47,7 +47,7 @@ return {
       within = 0.01,
     },
     {
-      "The preparation doubles the embeddings and the head",
+      "prepare_model_for_kbit_training doubles the embeddings and lm_head",
       measure = function(result, simulate)
         local prepared = simulate({ prepare_model_for_kbit_training = true })
         return bytes_of("parameters", prepared) - bytes_of("parameters", result)

@@ -9,8 +9,9 @@
  *   requested  the bytes that a storage asked for
  *   allocated  the bytes of the blocks handed out, which are rounded up
  *   active     allocated, plus freed blocks that another stream may still be using
- *   reserved   the bytes of all segments *   in use     reserved, less what empty_cache() could
- * give back: the segments that hold an active block, or with expandable segments the pages that do
+ *   reserved   the bytes of all segments
+ *   in use     reserved, less what empty_cache() could give back: the segments that hold an active
+ *              block, or with expandable segments the pages that do
  *   outside    device memory that isn't the allocator's: the CUDA context, NCCL, other processes
  */
 #ifndef ALLOCATOR_ALLOCATOR_H

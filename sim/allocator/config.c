@@ -23,14 +23,14 @@ bool config_init(AllocatorConfig *config, const char *release, char *fault) {
   int major = read_release_part(&rest);
   int minor = major >= 0 && *rest++ == '.' ? read_release_part(&rest) : -1;
   if (minor < 0 || (*rest && *rest != '.' && *rest != '+'))
-    return REFUSE(fault, "'%.40s' is not a PyTorch release, such as 2.10 or 1.7.1", release);
+    return REFUSE(fault, "'%.40s' is not a PyTorch version, such as 2.10 or 1.7.1", release);
   *config = (AllocatorConfig){.release_number = RELEASE(major, minor),
                               .release = release_numbered(RELEASE(major, minor)),
                               .large_segment = LARGE_SEGMENT,
                               .max_split_size = NO_SPLIT_LIMIT,
                               .max_non_split_rounding = LARGE_SEGMENT};
   return config->release_number >= FIRST_RELEASE ||
-         REFUSE(fault, "PyTorch %.40s is too old: 1.6 is the first", release);
+         REFUSE(fault, "PyTorch %.40s is too old: 1.6 is the oldest that is modelled", release);
 }
 
 static bool require_release(const AllocatorConfig *config, const char *what, int since,
@@ -265,7 +265,7 @@ static bool refuse_setting(Parser *parser) {
   if (strchr(parser->token, '='))
     return REFUSE(parser->fault, "'%s': write a setting as name:value", parser->token);
   int used = snprintf(parser->fault, CONFIG_FAULT_SIZE,
-                      "'%.40s' is not modelled; these are:", parser->token);
+                      "'%.40s' is not modelled; the modelled settings are:", parser->token);
   for (size_t i = 0; i < sizeof SETTINGS / sizeof *SETTINGS; i++)
     used += snprintf(parser->fault + used, (size_t)(CONFIG_FAULT_SIZE - used), "%s %s",
                      i ? "," : "", SETTINGS[i].key);

@@ -90,6 +90,7 @@ struct Allocator {
   VECTOR(StreamEvent) events;
   bool events_finished; /* some have, since they were last looked at */
 
+  bool has_special_pools;   /* expandable or private ones */
   bool rounds_to_divisions; /* roundup_power2_divisions is set for some size */
   AllocatorConfig config;
   Driver driver;

@@ -34,6 +34,7 @@ Allocator *allocator_new(const AllocatorConfig *config) {
   VECTOR_GROW(allocator->blocks);
   VECTOR_GROW(allocator->uses);
   block_at(allocator, 0)->state = BLOCK_ALLOCATED;
+  allocator->has_special_pools = config->expandable_segments;
   for (int range = 0; range < ROUNDUP_RANGES; range++)
     allocator->rounds_to_divisions |= config->roundup_divisions[range] > 1;
   return allocator;

@@ -50,6 +50,7 @@ BlockId allocator_restore(Allocator *allocator, const LaidBlock *laid, BlockId p
 
 void allocator_keep_cache(Allocator *allocator, Stream stream) {
   have_pool(allocator, pool_number(stream, true));
+  allocator->has_special_pools = true;
   allocator->pools.items[pool_number(stream, true)].is_private = true;
   allocator->pools.items[pool_number(stream, false)].is_private = true;
 }

@@ -57,7 +57,7 @@ static Status run(Arguments *arguments, Error *error) {
 const Command RUN_COMMAND = {
     .name = "run",
     .operands = "SCENARIO [--option value...]",
-    .summary = "simulates a Lua scenario, or a built-in one such as 'train'",
+    .summary = "simulates a training job: a config file, 'trainer', 'train' or a Lua scenario",
     .examples = "  oomsim run train --help\n"
                 "  oomsim run train --model gpt2 --batch 8 --seq 1024 --gpu rtx3090\n"
                 "  oomsim run train --model gpt2 --show --plot memory.svg --html report.html\n"

@@ -19,7 +19,8 @@ typedef struct {
   NamedScalars options;                /* all of them, with their defaults filled in */
   Strings notes;                       /* the assumptions, as sentences */
   HostMemory host_memory;
-  int64_t leading_notes; /* so many of the first notes belong right under the verdict */
+  int64_t leading_notes;    /* so many of the first notes belong right under the verdict */
+  bool capacity_is_assumed; /* a snapshot that gives no hint of its GPU has no headroom to tell */
 } About;
 
 /* Reads the table that models/runtime/device.lua makes. */

@@ -32,7 +32,7 @@ static RecordEnd describe_exit(int status, Error *error) {
   else
     error_format(error, "the command was ended by signal %d (%s)%s", WTERMSIG(status),
                  strsignal(WTERMSIG(status)),
-                 WTERMSIG(status) == SIGKILL ? ", perhaps for lack of host memory" : "");
+                 WTERMSIG(status) == SIGKILL ? ", perhaps for lack of RAM" : "");
   return RECORD_CRASHED;
 }
 

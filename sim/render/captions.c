@@ -39,7 +39,7 @@ void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_
     text_add(text, "its segment is wholly free");
     return;
   }
-  static const char OPENING[] = "pinned by ";
+  static const char OPENING[] = "shares a segment with ";
   Text details = {0};
   text_printf(&details, " (%s, step %" PRId64 ")", label_size(hole->pin.size).text, hole->pin.step);
   if (hole->pin_count > 1) text_printf(&details, " and %" PRId64 " more", hole->pin_count - 1);
@@ -53,8 +53,7 @@ void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_
 
 void timeline_add_thinning(Text *text, const Timeline *timeline) {
   if (timeline_is_thinned(timeline))
-    text_printf(text,
-                "%sThinned: the highest and the lowest of every %" PRId64 " events are drawn.",
+    text_printf(text, "%sOnly the highest and the lowest of every %" PRId64 " events are drawn.",
                 text->size ? " " : "", (int64_t)1 << timeline->doublings);
   if (timeline_has_gaps(timeline))
     text_printf(text, "%sSteps are left out at each break.", text->size ? " " : "");
@@ -62,7 +61,7 @@ void timeline_add_thinning(Text *text, const Timeline *timeline) {
 
 void peaks_add_thinning(Text *text, const History *history) {
   if (history->doublings)
-    text_printf(text, "%sThinned: the highest of every %" PRId64 " steps is drawn.",
+    text_printf(text, "%sOnly the highest of every %" PRId64 " steps is drawn.",
                 text->size ? " " : "", (int64_t)1 << history->doublings);
 }
 

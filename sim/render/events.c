@@ -15,8 +15,8 @@ static const char *const ACTION_SENTENCES[ACTION_COUNT] = {
     [ACTION_SYNC] = "Stream {stream} finishes its work",
     [ACTION_EMPTY_CACHE] = "empty_cache()",
     [ACTION_END_PHASE] = "End of {phase}",
-    [ACTION_DRIVER] = "The snapshot says what the driver did here",
-    [ACTION_NOTHING] = "Nothing: the event names a tensor that isn't there",
+    [ACTION_DRIVER] = "The driver acts as the snapshot recorded",
+    [ACTION_NOTHING] = "Nothing happens: the event's tensor isn't allocated",
 };
 
 const char *action_sentence(Action action) { return ACTION_SENTENCES[action]; }
@@ -46,37 +46,36 @@ void event_record_add_title(Text *text, const EventRecord *record, const Sites *
 static const char *const REASON_SENTENCES[REASON_COUNT] = {
     [REASON_ROUNDED] = "Rounded from {#1} to {#2} bytes, a multiple of 512.",
     [REASON_ROUNDED_TO_DIVISION] = "Rounded from {1} to {2} by roundup_power2_divisions.",
-    [REASON_SMALL_POOL] = "Small pool, as it is at most 1 MiB.",
-    [REASON_LARGE_POOL] = "Large pool, as it is over 1 MiB.",
+    [REASON_SMALL_POOL] = "It goes to the small pool, as it is at most 1 MiB.",
+    [REASON_LARGE_POOL] = "It goes to the large pool, as it is over 1 MiB.",
     [REASON_BEST_FIT] = "Best fit: the smallest free block that holds it has {1}.",
     [REASON_BEST_FIT_EXPANDABLE] =
-        "Best fit: a free block of {1}. One that could still grow comes last.",
+        "Best fit: a free block of {1}. Blocks that could still grow are tried last.",
     [REASON_NO_FIT] = "No free block in this stream's pool holds it.",
     [REASON_OVERSIZE] = "The best fit has {1}, but max_split_size_mb keeps so large a block for "
                         "requests that nearly fill it.",
     [REASON_SMALL_SEGMENT] = "New segment of {1}, as for all small requests.",
-    [REASON_SHARED_SEGMENT] = "New segment of {1}, as for all under 10 MiB.",
+    [REASON_SHARED_SEGMENT] = "New segment of {1}, as for all requests under 10 MiB.",
     [REASON_OWN_SEGMENT] = "New segment of {1}: its own size, in whole pages of 2 MiB.",
     [REASON_MAP] = "The expandable segment grows by {1} of pages.",
     [REASON_SPLIT] = "Split: {1} is handed out, {2} stays free.",
-    [REASON_SLIVER_KEPT] =
-        "Not split: the other {1} is too little to serve this pool, so it counts "
-        "as allocated.",
+    [REASON_SLIVER_KEPT] = "Not split: the other {1} is too small for this pool, so it counts "
+                           "as allocated.",
     [REASON_OVERSIZE_KEPT] =
         "Not split, because of max_split_size_mb: the other {1} counts as allocated.",
-    [REASON_DEVICE_FULL] = "A new segment of {1} is refused: the device has {2} left.",
-    [REASON_NO_PAGES] = "More pages are refused: the device has {2} left.",
-    [REASON_RECORDED_REFUSAL] = "The device refuses more, as it did in the snapshot.",
-    [REASON_RETRY] = "Release and retry: the cache is emptied.",
-    [REASON_NOTHING_TO_RELEASE] = "Nothing goes back, as no segment or page is wholly free.",
-    [REASON_RELEASE] = "Wholly free segments go back to the device: {1} in all.",
+    [REASON_DEVICE_FULL] = "A new segment of {1} is refused: the GPU has {2} free.",
+    [REASON_NO_PAGES] = "More pages are refused: the GPU has {2} free.",
+    [REASON_RECORDED_REFUSAL] = "The driver refuses more memory, as it did in the snapshot.",
+    [REASON_RETRY] = "The allocator empties its cache and tries again.",
+    [REASON_NOTHING_TO_RELEASE] = "Nothing can be released, as no segment or page is wholly free.",
+    [REASON_RELEASE] = "Wholly free segments go back to the driver: {1} in all.",
     [REASON_RELEASE_OVERSIZE] =
-        "Free segments over max_split_size_mb go back to the device first: {1} in all.",
-    [REASON_RELEASE_GARBAGE] = "Over garbage_collection_threshold, the longest unused segments go "
-                               "back to the device: {1} in all.",
-    [REASON_UNMAP] = "Wholly free pages go back to the device: {1}.",
+        "Free segments over max_split_size_mb go back to the driver first: {1} in all.",
+    [REASON_RELEASE_GARBAGE] = "Over garbage_collection_threshold, the segments that were unused "
+                               "longest go back to the driver: {1} in all.",
+    [REASON_UNMAP] = "Wholly free pages go back to the driver: {1}.",
     [REASON_FAILED] = "Out of memory, with {1} reserved but unallocated.",
-    [REASON_BACK_IN_POOL] = "Back to its pool, not to the device.",
+    [REASON_BACK_IN_POOL] = "It stays cached in its pool, and is still reserved.",
     [REASON_MERGE] = "Merged with the free space beside it into {1}.",
     [REASON_DEFER] = "Not reusable yet: another stream may still be using it.",
     [REASON_WAIT_OVER] = "{1} that waited for another stream is back in its pool.",

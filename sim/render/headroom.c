@@ -3,6 +3,10 @@
 /* Less than one part in so many of the usable memory goes unnoticed. */
 enum { NOTICED_SHARE = 20 };
 
+bool has_headroom(const Result *result) {
+  return !result->oom && !result->caught && !result->about.capacity_is_assumed;
+}
+
 int64_t headroom_of(const Result *result) {
   int64_t in_use = 0;
   for (size_t i = 0; i < result->distinct.count; i++)
@@ -15,5 +19,5 @@ const char *headroom_remark(int64_t headroom, int64_t peak_reserved, int64_t usa
   if (headroom - never_reserved <= noticed) return NULL;
   return never_reserved < noticed
              ? "(nvidia-smi will look full, because PyTorch keeps freed memory.)"
-             : "(nvidia-smi will show less than that free, because PyTorch keeps freed memory.)";
+             : "(nvidia-smi will show less free, because PyTorch keeps freed memory.)";
 }

@@ -4,6 +4,8 @@
 
 #include "engine/result.h"
 
+/* A run with an OOM has none to give, and nor has a snapshot whose GPU isn't known. */
+bool has_headroom(const Result *result);
 /* The usable memory that was free, or that empty_cache() could have freed, at the tightest moment
  * of the tightest rank. So a full cache doesn't lessen it, and fragmentation does. */
 int64_t headroom_of(const Result *result);

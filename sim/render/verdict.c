@@ -57,15 +57,18 @@ static int64_t most_allocated(const Result *result) {
   return most;
 }
 
-void verdict_add_peaks(Text *text, const Result *result) {
-  if (result->steps)
-    text_printf(text, "In %" PRId64 " step%s, it", result->steps, result->steps == 1 ? "" : "s");
-  else
-    text_add(text, "It");
-  text_printf(text, " peaks at %s allocated and %s reserved, of the %s that PyTorch can use.",
+static void add_peaks(Text *text, const Result *result) {
+  text_printf(text, "The job peaks at %s allocated and %s reserved",
               size_text(most_allocated(result)).text,
-              size_text(result_worst_rank(result)->stats.peak_reserved).text,
-              size_text(config_usable(&result->config)).text);
+              size_text(result_worst_rank(result)->stats.peak_reserved).text);
+  if (result->steps > 1) text_printf(text, " in %" PRId64 " steps", result->steps);
+  text_add(text, ".");
+}
+
+void verdict_add_peaks(Text *text, const Result *result) {
+  if (!has_headroom(result) && !result->caught) return;
+  add_peaks(text, result);
+  text_printf(text, " PyTorch can use %s.", size_text(config_usable(&result->config)).text);
 }
 
 static void add_fit(Text *text, const Result *result) {
@@ -94,6 +97,8 @@ void verdict_add_headline(Text *text, const Result *result) {
     add_failure(text, result, result->oom);
   else if (result->caught)
     add_survival(text, result);
+  else if (!has_headroom(result))
+    add_peaks(text, result);
   else
     add_fit(text, result);
   if (is_too_close_to_call(result)) text_add(text, " It is too close to call.");

@@ -8,7 +8,7 @@
 const char *cause_label(Cause cause);
 /* "Fits: ..." or "Out of memory at step 26, ...". */
 void verdict_add_headline(Text *text, const Result *result);
-/* The sentence on the peaks of a run that didn't die. */
+/* The sentences on the peaks of a run that didn't die; nothing if the headline has them. */
 void verdict_add_peaks(Text *text, const Result *result);
 /* The sentences that say why a request failed. */
 void verdict_add_reason(Text *text, const Result *result, const Failure *failure);

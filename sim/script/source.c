@@ -67,7 +67,7 @@ static bool parse_content(Source *source, Text *content, Error *error) {
   if (!is_job_file && is_trace(source->name, content))
     return (source->recording = trace_parse(content, error)) != NULL;
   if (ends_with(source->name, ".pickle") || ends_with(source->name, ".pkl"))
-    return FAIL(error, "byte 0: it is no pickle of protocol 2 to 5");
+    return FAIL(error, "byte 0: it isn't a pickle of protocol 2 to 5");
   source->scenario = scenario_new(source->name, content, false);
   source->scenario->is_job_file = is_job_file;
   return true;

@@ -58,7 +58,7 @@ t.test("it says why nvidia-smi shows less, and only then", function()
     headline(" --batch 5"),
     "Fits: 500.00 MiB of headroom. (nvidia-smi will look full" .. reason
   )
-  t.contains(headline(""), "will show less than that free")
+  t.contains(headline(""), "will show less free")
   t.equal(headline(" --batch 9"), "Fits: 100.00 MiB of headroom.")
 end)
 

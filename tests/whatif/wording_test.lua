@@ -65,3 +65,53 @@ t.test("advise lists what wasn't enough in words, not in JSON's names", function
   t.contains(said, "8-bit AdamW")
   t.equal(said:find("8bit_optimizer"), nil)
 end)
+
+t.test("the help of --reentrant gives the default of each version", function()
+  t.contains(text("run train --help"), "default: reentrant on PyTorch 1.x, non-reentrant on 2.x")
+end)
+
+t.test("trainer's errors name an option as its user spelt it, and never as train does", function()
+  local function error_of(line)
+    local ran = t.oomsim("run " .. line)
+    t.refused(ran)
+    return ran.err
+  end
+  local function job(name, lines)
+    return t.quote(t.write(name, lines))
+  end
+  t.contains(error_of("train --lora 8 --lora-targets x"), "--lora-targets x: no layer")
+  for _, flag in ipairs({ "--lora_target_modules", "--lora-target-modules" }) do
+    t.contains(error_of(TRAINER .. "--use_peft " .. flag .. " x"), flag .. " x: no layer")
+  end
+  t.contains(error_of(TRAINER .. "--load_in_4bit"), "; --use_peft adds them")
+  t.contains(
+    error_of(TRAINER .. "--use_peft --lora_target_modules wte --use_dora"),
+    "--lora_target_modules wte"
+  )
+  local factory =
+    "model_name_or_path: gpt2\nstage: sft\ndo_train: true\nfinetuning_type: lora\nlora_target: x\n"
+  t.contains(error_of(job("factory.yaml", factory)), "'lora_target' x: no layer")
+  local axolotl = "base_model: mistralai/Mistral-7B-v0.1\nbf16: true\nflash_attention: true\n"
+  t.contains(error_of(job("axolotl.yaml", axolotl) .. " --gpu t4"), "changing 'flash_attention'")
+end)
+
+t.test("trainer's notes name the key of the user's own tool", function()
+  local lines =
+    "model_name_or_path: gpt2\nstage: sft\ndo_train: true\nfinetuning_type: lora\ncutoff_len: 32\n"
+  local file = t.quote(t.write("factory.yaml", lines .. "additional_target: x\n"))
+  t.contains(text("run " .. file), "In 'additional_target', no module is named 'x'.")
+  t.contains(text("run" .. TRAINER .. "--use_peft"), "; --lora_target_modules changes that.")
+end)
+
+t.test("the dashes in a path aren't taken for an option", function()
+  local path = t.write("models--batch--model.json", '{"model_type": "gpt2", "n_head": 7.5}')
+  t.refused(t.oomsim({ "run", "trainer", "--model_name_or_path", path }), path .. ": 'n_head'")
+end)
+
+t.test("an unknown activation is reported with its file and key", function()
+  local path = t.write("config.json", '{"model_type": "gpt2", "activation_function": "gelu9"}')
+  local fault = "'activation_function': the activation 'gelu9' isn't modelled"
+  t.refused(t.oomsim({ "run", "train", "--model", path }), path .. ": " .. fault)
+  local override = [[run train --config '{"activation_function": "gelu9"}']]
+  t.refused(t.oomsim(override), "--config: " .. fault)
+end)

@@ -18,7 +18,7 @@ local function causal_mask(self, embedded, positions, cached)
     return nil
   elseif attention == "sdpa" and not ones.is_all_ones then
     sim.note(
-      "Assumes that the decoder gives SDPA a causal mask, as the reference does. On a real GPU "
+      "Assumes that the decoder gives SDPA a causal mask. On a real GPU "
         .. "transformers drops it when the targets have no mask, and needs a little less."
     )
   end

@@ -57,8 +57,8 @@ local function mask(self, ids, padding)
     return masks.additive(given, dtype)
   elseif not padding and not given.is_all_ones then
     sim.note(
-      "Assumes that BERT gives SDPA a mask even without --mask, as the reference does. On a real "
-        .. "GPU transformers drops a mask that has no padding, and needs a little less."
+      "Assumes that BERT gives SDPA an attention mask even when nothing is padded. On a real GPU "
+        .. "transformers drops a mask that has no padding, and needs a little less."
     )
   end
   return whole_mask(given, dtype)

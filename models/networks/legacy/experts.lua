@@ -29,7 +29,10 @@ end
 local function loads_of(self, tokens)
   local config = self.config
   if not config.imbalance then
-    sim.note("Assumes that all experts get as many tokens; --expert-skew makes batches uneven.")
+    sim.note(
+      "Assumes that all experts get the same number of tokens; --expert-skew makes the routing "
+        .. "uneven."
+    )
   end
   local picks, experts = config.num_experts_per_tok, config.num_experts
   return routing.loads(tokens:size(0), picks, experts, self.layer, config.imbalance or 0)

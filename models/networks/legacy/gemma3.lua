@@ -10,7 +10,7 @@ local hold = torch.hold
 local function without_padding(x, padding)
   local dropped = flash_batch.padding_tokens
   if not dropped then
-    sim.note("Assumes that Gemma 3's loss drops next to no padding, its worst case.")
+    sim.note("Assumes almost no padding for Gemma 3's loss to drop, which is its worst case.")
   end
   local is_token = padding:slice(1, 1):ne(0)
   local places = is_token:nonzero(math.max(is_token:numel() - (dropped or 0), 0)):select(1)

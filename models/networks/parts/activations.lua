@@ -36,7 +36,8 @@ local ACTIVATIONS = {
 return function(name)
   if not ACTIVATIONS[name] then
     local hint = words.suggest(tostring(name), words.sorted_keys(ACTIVATIONS))
-    fail("the activation '%s' isn't modelled; %s", name, hint)
+    local source = require("networks.config").source_of(name)
+    fail("%sthe activation '%s' isn't modelled; %s", source and source .. ": " or "", name, hint)
   end
   return torch.frame(ACTIVATIONS[name])
 end

@@ -128,8 +128,8 @@ end
 function Block:mix(tokens)
   if not self.training then
     sim.note(
-      "Assumes grouped products in evaluation too. For a few tokens at a time, transformers may "
-        .. "copy each token's experts in their place."
+      "Assumes that the experts use grouped_mm in evaluation too. With only a few tokens at a "
+        .. "time, transformers may instead copy the weights of each token's experts."
     )
   end
   local logits, weights, chosen = self.gate(tokens)

@@ -13,7 +13,7 @@ local hold = torch.hold
 -- The indices of the tokens that aren't padding, and the cumulative lengths of the sequences.
 local function locate_tokens(batch, length)
   if not flash_batch.padding_tokens then
-    sim.note("Assumes that flash attention's unpadding drops next to no tokens, its worst case.")
+    sim.note("Assumes almost no padding for flash attention to drop, which is its worst case.")
   end
   local places = torch.empty({ batch * length - (flash_batch.padding_tokens or 0) }, torch.int64)
   return hold(places), hold(torch.empty({ batch + 1 }, torch.int32))

@@ -11,7 +11,7 @@ local Model = torch.nn.module(llama.classes.Model)
 
 function Model:forward(ids, padding, cache, position_ids)
   if cache then
-    fail("this network's cache isn't modelled, so use_cache must be false")
+    fail("this model's cache isn't modelled, so use_cache must be false")
   end
   local x = self:first_hidden(self.embed_tokens(ids))
   local positions = hold(masks.positions(ids:size(1), position_ids))

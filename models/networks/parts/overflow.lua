@@ -10,7 +10,7 @@ local overflow = {
 
 local function applies_to(x)
   if x.dtype == torch.float16 and overflow.left_out_under then
-    local note = "Under %s, the temporaries of the network's own checks for overflow are left out."
+    local note = "Under %s, the temporaries of the model's own checks for overflow are left out."
     sim.note(note:format(overflow.left_out_under))
   end
   return x.dtype == torch.float16 and not overflow.left_out_under

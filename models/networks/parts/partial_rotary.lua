@@ -13,7 +13,12 @@ function partial_rotary.complete_config(config, head_width, share)
   share = config.rope_parameters.partial_rotary_factor or share
   local width = type(share) == "number" and share <= 1 and math.floor(head_width * share) or 0
   if width < 2 or width % 2 ~= 0 then
-    fail("rotary embeddings on a share of %s leave no even part of a head of %d", share, head_width)
+    fail(
+      "rotary embeddings need an even number of dimensions, and a factor of %s on a head_dim of "
+        .. "%d doesn't give one",
+      share,
+      head_width
+    )
   end
   config.rotary_dim = width
 end

@@ -153,7 +153,7 @@ end
 function gpus.outside(gpu, release, ranks)
   local spread = outside.estimate(gpu, release.loads_kernels_lazily, ranks or 1)
   local nccl = (ranks or 1) > 1 and "with NCCL; " or ""
-  local source = ("%smost public messages show %d to %d"):format(nccl, spread.low, spread.high)
+  local source = ("%smost public OOM messages show %d to %d"):format(nccl, spread.low, spread.high)
   return spread.median, source, spread
 end
 

@@ -63,7 +63,7 @@ end
 local function nearest_transformers(asked, torch_number)
   local number = asked:match("^v?%d%.%d%d?%f[%D]") and number_of(asked)
   if not number then
-    fail("--transformers: '%s' is not a release, such as 4.57 or 5.27.1", asked)
+    fail("--transformers: '%s' is not a version, such as 4.57 or 5.27.1", asked)
   end
   local nearest, least
   for _, modelled in ipairs(TRANSFORMERS_RELEASES) do
@@ -116,7 +116,7 @@ end
 
 local function note_if_other(library, asked, modelled)
   if number_of(asked) ~= number_of(modelled) then
-    local note = "%s %s is simulated as %s, the nearest modelled release."
+    local note = "%s %s is simulated as %s, the nearest version that is modelled."
     return note:format(library, asked, modelled)
   end
 end

@@ -31,7 +31,10 @@ end
 function blocks.free(block, in_part)
   blocks.check_alive(block, "sim.free")
   if block.slot and block.bytes > 0 and (in_part or block.slot == 0) then
-    fail("sim.free: a block can't cross the edge of a part, since a part is replayed")
+    fail(
+      "sim.free: a sim.part function is replayed, so it can free only its own blocks, and only it "
+        .. "can free them"
+    )
   end
   recorder.touch(block)
   block.freed = true

@@ -70,7 +70,10 @@ end
 --- The part's tape, and the variables and the state that it leads to.
 local function outcome(part, input, from, variables)
   if type(input) == "table" or type(input) == "function" then
-    fail("a part's input is a number, a string or a boolean, not a %s", type(input))
+    fail(
+      "the input of a sim.part function is a number, a string or a boolean, not a %s",
+      type(input)
+    )
   end
   local tape, next_variables, to, notes =
     host.replay(part.number, from.fingerprint, input, variables, known_states, part.is_shared)
@@ -117,7 +120,11 @@ function Part:__call(input)
   local now = steps.place()
   if type(input) == "table" then
     if #input ~= steps.ranks then
-      fail("a part needs one input for each of the %d ranks, not %d", steps.ranks, #input)
+      fail(
+        "a sim.part function needs one input for each of the %d ranks, not %d",
+        steps.ranks,
+        #input
+      )
     end
     steps.move_to(play_on_each(self, input, false, now))
   elseif now.by_rank then

@@ -56,9 +56,12 @@ end
 
 local function check_kept(storage)
   if storage.on_host then
-    fail("a parameter is still on the host; call model:cuda() first")
+    fail("a parameter is still on the CPU; call model:cuda() first")
   elseif not storage.slot then
-    fail("this tensor was freed when an earlier step or part ended; sim.keep would have kept it")
+    fail(
+      "this tensor was freed when an earlier step or sim.part function ended; sim.keep would have "
+        .. "kept it"
+    )
   end
 end
 

@@ -3,6 +3,7 @@
 local blocks = require("sim.blocks")
 local fail = require("fail")
 local host = require("host")
+local option_names = require("option_names")
 local recorder = require("sim.recorder")
 local state = require("sim.state")
 
@@ -55,7 +56,7 @@ function steps.note(sentence)
     notes_of_part[#notes_of_part + 1] = sentence
   end
   if not noted[sentence] and started then
-    noted[sentence], notes[#notes + 1] = true, sentence
+    noted[sentence], notes[#notes + 1] = true, option_names.respell(sentence)
     host.about("notes", notes)
   end
 end
@@ -104,12 +105,12 @@ end
 --- Hands over what ordinary code has recorded.
 function steps.submit()
   if in_part then
-    fail("a part can't end a step or play another part")
+    fail("a function made by sim.part can't end a step or call another such function")
   elseif recorder.count() > 0 or state.has_changed() then
     if now.by_rank then
-      fail("the ranks have kept different tensors, so only parts can follow")
+      fail("the ranks have kept different tensors, so only functions made by sim.part can follow")
     elseif only_parts then
-      fail("with a period, the body of sim.steps may do nothing but play parts")
+      fail("with a period, the body of sim.steps may only call functions made by sim.part")
     end
     local reached, values = cut()
     now = { state = reached, variables = ("j"):rep(#values):pack(table.unpack(values)) }

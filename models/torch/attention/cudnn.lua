@@ -11,8 +11,9 @@ local new, new_like = tensor.new, tensor.new_like
 local cudnn = {}
 
 local OP = "cudnn_attention"
-local NOTE = "On this card and release SDPA runs cuDNN's kernel, whose workspace only a real GPU "
-  .. "can tell. Assumes the buffers in which the backward pass adds up gradients."
+local NOTE = "On this GPU and PyTorch version, SDPA uses cuDNN, whose workspace can only be "
+  .. "measured on a real GPU. Assumes that it holds just the buffers in which the backward pass "
+  .. "sums gradients."
 
 -- Each row's sum and the query's gradient add up in fp32. Blackwell's kernel for the widest heads
 -- stores the gradient of the scores instead of the latter. `oomsim record` assumes the same.

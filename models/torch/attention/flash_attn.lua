@@ -26,11 +26,18 @@ end
 
 local function check(query)
   if device.gpu.capability < 80 then
-    fail("flash attention needs a GPU of the Ampere generation or later")
+    fail(
+      "flash attention needs a GPU of the Ampere generation or later; change --gpu, or use SDPA "
+        .. "by changing --attention"
+    )
   elseif query.dtype.size ~= 2 then
-    fail("flash attention takes fp16 or bf16, not %s; --precision sets it", query.dtype.name)
+    fail(
+      "flash attention takes fp16 or bf16, not %s; use mixed precision, or load the weights in 16 "
+        .. "bits",
+      query.dtype.name
+    )
   elseif query:size(-1) > WIDEST_HEAD then
-    fail("flash attention takes heads up to %d wide, not %d", WIDEST_HEAD, query:size(-1))
+    fail("flash attention takes a head_dim of up to %d, not %d", WIDEST_HEAD, query:size(-1))
   end
 end
 

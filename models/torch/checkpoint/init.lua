@@ -5,9 +5,9 @@ local release = require("release")
 
 local function check_available(is_reentrant)
   if graph.on_save then
-    fail("a checkpoint inside one that isn't reentrant isn't modelled")
+    fail("a checkpoint inside a non-reentrant checkpoint isn't modelled")
   elseif not is_reentrant and not release.checkpoints_with_hooks then
-    fail("checkpointing that isn't reentrant needs PyTorch 2")
+    fail("non-reentrant checkpointing needs PyTorch 2")
   end
 end
 

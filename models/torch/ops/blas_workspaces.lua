@@ -44,7 +44,7 @@ end
 ---@param uses_lt? boolean
 function workspaces.take(uses_lt)
   if device.gpu.capability >= 100 and not release.runs_on_blackwell then
-    steps.note("This card needs PyTorch 2.7 or later; --torch sets it.")
+    steps.note("This GPU needs PyTorch 2.7 or later; --torch sets it.")
   end
   if not release.blas_workspaces or recorder.is_muted() then
     return

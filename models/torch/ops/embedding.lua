@@ -64,7 +64,11 @@ local function plan_groups(count, rows)
   lists[5] = bounded and indices(1)
   lists[6] = indices(groups)
   if not bounded then
-    steps.note(("Assumes %d distinct tokens a batch in the embedding's backward."):format(tokens))
+    steps.note(
+      ("Assumes %d distinct tokens in each batch, for the embedding's backward pass."):format(
+        tokens
+      )
+    )
   end
   return lists, groups
 end

@@ -51,7 +51,7 @@ function Optimizer:note_paged_state()
   end
   if bytes > 0 then
     local sentence = "The paged optimizer keeps %s of its state in managed memory, which isn't "
-      .. "counted. CUDA moves that to the host when the card is full."
+      .. "counted. CUDA moves that to CPU memory when the GPU is full."
     steps.note(sentence:format(host.size_text(bytes)))
   end
 end
@@ -63,7 +63,9 @@ end
 
 function Optimizer:update(parameters)
   if self.options.bits ~= 32 then
-    steps.note("Assumes that 8-bit Adam keeps the embeddings' state in fp32, as Trainer has it do.")
+    steps.note(
+      "Assumes that 8-bit Adam keeps the embeddings' state in fp32, as it does under Trainer."
+    )
   end
   for _, parameter in ipairs(parameters) do
     self:state_of(parameter, function()

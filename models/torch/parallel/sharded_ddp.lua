@@ -32,8 +32,9 @@ function ShardedDataParallel:init(module, optimizer)
     fail("ShardedDataParallel takes a module and a torch.optim.OSS")
   end
   sim.note(
-    "Sharded DDP follows fairscale's source of December 2020, unchecked by a run. Assumes one "
-      .. "node, so no buckets, and that a rank drops another's gradient as soon as it is computed."
+    "Sharded DDP follows fairscale's source of December 2020, and wasn't checked against a real "
+      .. "run. Assumes one node, which needs no buckets, and that a rank frees a gradient that "
+      .. "another rank owns as soon as it is computed."
   )
   self.module, self.synchronizes, self.cells = module, true, {}
   self.scope.name = "ShardedDDP"

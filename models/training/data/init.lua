@@ -90,7 +90,7 @@ function data.default_max_length(options, network)
   local positions = network.max_length or config.n_positions or config.max_position_embeddings
   if positions and (options.lengths or options.padding == "max") then
     sim.note(
-      ("Assumes truncation to the network's %d positions; --max-length sets it."):format(positions)
+      ("Assumes truncation to the model's %d positions; --max-length sets it."):format(positions)
     )
     return positions
   end
@@ -108,7 +108,7 @@ function data.schedule(given, network, evaluates)
   end
   options.max_length = given.max_length or data.default_max_length(given, network)
   if options.padding == "max" and not options.max_length then
-    fail("--padding max needs --max-length")
+    fail("padding to the maximum length needs --max-length")
   elseif options.lengths and (options.packing or options.padding_free) then
     return require("data.joined_examples")(options, sim.ranks())
   elseif options.lengths then

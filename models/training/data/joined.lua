@@ -40,7 +40,11 @@ local function key_of(options, lengths, sequences)
   end
   local width = round_up(longest, options.pad_to)
   if width > batches.LONGEST then
-    fail("a row of %d tokens is more than the %d that can be simulated", width, batches.LONGEST)
+    fail(
+      "a joined sequence of %d tokens is more than the %d that can be simulated",
+      width,
+      batches.LONGEST
+    )
   end
   for _, length in ipairs(lengths) do
     sequences = sequences + (length < width and 1 or 0)

@@ -47,7 +47,7 @@ local function read_word(job, word)
     shape[letter] = number_in(word, digits, (letter == "t" or letter == "s") and 1 or 0)
   end
   if shape.s and (shape.t or shape.p) then
-    refuse(word, "has an 's', which goes with neither 't' nor 'p'")
+    refuse(word, "has the suffix 's', which can't be combined with the suffix 't' or 'p'")
   elseif job.network.has_imbalance and shape.size > batches.MOST_ROUTED then
     refuse(word, "is over the %d examples that --expert-skew takes", batches.MOST_ROUTED)
   end

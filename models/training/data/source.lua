@@ -50,11 +50,11 @@ local function read_file(options)
     for i = 1, #sources do
       sources[i] = sources[i] + targets[i]
     end
-    local remark = " Assumes that a causal model gets the two as one sequence; "
-      .. "--lengths-column reads one alone."
+    local remark = " Assumes that a causal model gets the two columns as one sequence; "
+      .. "--lengths-column reads just one."
     note_reading(origin, ("%s plus %s"):format(origin.source, origin.target), sources, remark)
   elseif options.network_task and options.network_task ~= "seq2seq" then
-    local remark = (" The network has no use for %s."):format(origin.target)
+    local remark = (" The model has no use for %s."):format(origin.target)
     note_reading(origin, origin.source, sources, remark)
   else
     local remark = " The longest target, in %s, has %d."

@@ -94,7 +94,7 @@ local function fill_sizes(values, origin, network)
     if values[key] == "auto" and not BY_WIDTH[key] then
       fail("%s: '%s' can't be \"auto\", since transformers doesn't fill it in", origin, key)
     elseif values[key] == "auto" and not width then
-      local message = "%s: '%s' is \"auto\", but the network's config has no hidden_size; give "
+      local message = "%s: '%s' is \"auto\", but the model's config has no hidden_size; give "
         .. "--deepspeed a ds_config with a number there"
       fail(message, origin, key)
     elseif values[key] == "auto" then
@@ -187,7 +187,7 @@ end
 return function(options, network, is_reference)
   local text, origin = source.read(options)
   if options.zero then
-    sim.note(("--zero stands for the ds_config %s."):format(text))
+    sim.note(("For --zero, this ds_config is assumed: %s."):format(text))
   end
   local values = read(text, origin)
   local names_dtype = values[options.precision:sub(1, 4) .. ".enabled"] ~= nil

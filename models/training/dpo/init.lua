@@ -14,11 +14,11 @@ local nn, hold = torch.nn, torch.hold
 local function check(job)
   local options = job.options
   if job.network.task ~= "causal" or not head.exists(job.network) then
-    fail("--dpo needs a causal language model with an lm_head")
+    fail("DPO needs a causal language model with an lm_head")
   elseif options.packing or options.joins_examples then
-    fail("--dpo isn't modelled with packing or padding-free batches")
+    fail("DPO isn't modelled with packing or padding-free batches")
   elseif options.predictions or options.generate or options.eval_logits ~= "drop" then
-    fail("--dpo evaluates only its loss, so it can't keep predictions or generate")
+    fail("DPO evaluates only its loss, so it can't keep predictions or generate")
   elseif options.data_parallel then
     fail("--dpo can't be combined with --data-parallel, which TRL refuses")
   elseif options.label_smoothing > 0 then
@@ -94,10 +94,13 @@ return function(job)
     return pairs_batch(size, length, padding)
   end
   job.compute_loss = compute_loss
-  sim.note("Assumes that both answers of a pair are as long as its length, with a short prompt.")
+  sim.note(
+    "Assumes that the chosen and the rejected answer both have the example's full length, with a "
+      .. "short prompt."
+  )
   if has_reference_pass(options) and options.lora == 0 then
     reference.add(job, prepare)
   elseif options.dpo_reference and options.precompute_ref_log_probs then
-    sim.note("The pass that precomputes the reference's log-probabilities isn't simulated.")
+    sim.note("The pass that precomputes the reference model's log-probabilities isn't simulated.")
   end
 end

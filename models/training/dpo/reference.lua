@@ -58,7 +58,7 @@ end
 ---@param prepare fun(job: TrainingJob) does to the reference what DPO does to both networks
 function reference.add(job, prepare)
   if not job.model_type then
-    fail("--dpo can't copy a network of your own as its reference; --lora needs no copy")
+    fail("--dpo can't copy a model of your own as its reference model; --lora needs no copy")
   end
   local mode = job.parallel
   local function place()

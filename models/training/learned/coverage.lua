@@ -6,7 +6,8 @@ local coverage = {}
 
 -- How many times greater or smaller than every recorded value is far from them.
 local FAR = 2
-local ADVICE = "`oomsim record --scenario` with --vary learns it there."
+local ADVICE =
+  "To learn the scenario at such sizes, give them to 'oomsim record --scenario' with --vary."
 
 local function check_fixed(dimension, value)
   if value ~= dimension.least then
@@ -21,7 +22,7 @@ local function fault_of(dimension, value)
     local text = "is far outside the recorded shapes, which have %d to %d"
     return text:format(dimension.least, dimension.most)
   elseif value % (dimension.multiple_of or 1) ~= 0 then
-    return ("is no multiple of %d, as all the recorded ones are"):format(dimension.multiple_of)
+    return ("isn't a multiple of %d, as all the recorded ones are"):format(dimension.multiple_of)
   end
 end
 
@@ -68,7 +69,8 @@ function coverage.check_device(recorded, options)
     sim.note(note:format(options.gpu, recorded.gpu))
   end
   if recorded.torch and minor_release(options.torch) ~= minor_release(recorded.torch) then
-    local note = "Only the allocator follows --torch %s. The tensors are those of PyTorch %s."
+    local note =
+      "--torch %s changes only the allocator. The tensors are still those recorded from PyTorch %s."
     sim.note(note:format(options.torch, recorded.torch))
   end
 end

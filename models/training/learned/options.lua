@@ -17,8 +17,8 @@ local STEPS = {
     kind = "text",
     value = "LIST",
   },
-  { "steps", "optimizer steps", default = 4, most = 1000000000 },
-  { "empty-cache-every", "call empty_cache after every so many steps", kind = "integer" },
+  { "steps", "the number of optimizer steps", default = 4, most = 1000000000 },
+  { "empty-cache-every", "call empty_cache() after every N steps", kind = "integer" },
 }
 
 local LENGTHS = {
@@ -29,8 +29,13 @@ local LENGTHS = {
     kind = "text",
     value = "SOURCE",
   },
-  { "lengths-column", "the file's column of lengths", kind = "text", value = "NAME" },
-  { "examples", "the size of a data set that is drawn from a distribution", kind = "integer" },
+  {
+    "lengths-column",
+    "the column of the --lengths file that has the lengths",
+    kind = "text",
+    value = "NAME",
+  },
+  { "examples", "the number of examples, when --lengths is a distribution", kind = "integer" },
   {
     "sampler",
     "the order of examples",
@@ -38,18 +43,25 @@ local LENGTHS = {
     default = "random",
   },
   { "longest-first", "start with the longest batch", default = false },
-  { "max-length", "truncate to this length", kind = "integer", most = LONGEST },
-  { "padding", "pad a batch to", choices = { "longest", "max" }, default = "longest" },
-  { "pad-to", "pad to a multiple of this", default = 1, most = LONGEST },
+  { "max-length", "truncate examples to this many tokens", kind = "integer", most = LONGEST },
+  {
+    "padding",
+    "pad each batch to its longest example, or to --max-length",
+    choices = { "longest", "max" },
+    default = "longest",
+  },
+  { "pad-to", "pad each batch's length to a multiple of this", default = 1, most = LONGEST },
 }
 
 local function option_of(dimension)
   local name = dimension[1]
   if name == "seq" then
-    local help = "each batch's padded length: 512, a list that repeats, or a distribution"
+    local help = "each batch's sequence length, after padding: a number, a list that repeats, or a "
+      .. "distribution"
     return { name, help, default = tostring(dimension.default), value = "LENGTHS" }
   end
-  local help = name == "batch" and "examples in a batch" or ("the script's {%s}"):format(name)
+  local help = name == "batch" and "the batch size"
+    or ("the value of {%s} in the recorded command"):format(name)
   return { (name:gsub("_", "-")), help, default = dimension.default, most = LONGEST }
 end
 

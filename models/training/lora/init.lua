@@ -8,18 +8,12 @@ local torch = require("torch")
 -- What peft adapts when it is given no targets, for the networks that don't say so themselves.
 local PEFT_TARGETS = { gpt2 = "c_attn", t5 = "q,v", bert = "query,value", roberta = "query,value" }
 
-local FLAGS_OF_TRAIN =
-  { targets = "--lora-targets", saved = "--lora-save", skipped = "--quant-skip" }
-local FLAGS_OF_TRAINER = {
-  targets = "--lora_target_modules",
-  saved = "--lora_modules_to_save",
-  skipped = "--llm_int8_skip_modules",
-}
-
-local function default_targets(model_type, options, flag)
+local function default_targets(model_type, options)
   local targets = PEFT_TARGETS[model_type] or require("networks." .. model_type).lora_targets
   if targets and targets ~= options.lora_targets then
-    sim.note(("LoRA is on %s, as in peft by default; %s sets it."):format(targets, flag))
+    sim.note(
+      ("LoRA adapts %s, as peft does by default; --lora-targets changes that."):format(targets)
+    )
   end
   return targets
 end
@@ -28,8 +22,7 @@ end
 ---@param options table those of `train`
 ---@param model_type? string given when peft's default targets for it are wanted
 return function(network, options, model_type)
-  local flags = options.is_trainer and FLAGS_OF_TRAINER or FLAGS_OF_TRAIN
-  local targets = model_type and default_targets(model_type, options, flags.targets)
+  local targets = model_type and default_targets(model_type, options)
   inject(network, {
     rank = options.lora,
     dropout = options.lora_dropout,
@@ -40,6 +33,5 @@ return function(network, options, model_type)
     dtype = torch[options.lora_dtype or "float32"],
     input_requires_grad = (options.checkpointing or options.input_requires_grad)
       and not network.bypasses_input_embeddings,
-    flags = flags,
   })
 end

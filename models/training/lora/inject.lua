@@ -17,7 +17,6 @@ local words = require("words")
 ---@field is_dora? boolean
 ---@field dtype Dtype of the adapters
 ---@field input_requires_grad boolean as after enable_input_require_grads
----@field flags table<"targets"|"saved"|"skipped", string> how the user spells these options
 
 local CLASSIFIERS = "classifier,score,pre_classifier"
 
@@ -48,9 +47,9 @@ local function class_of_adapter(entry, settings)
   elseif layers.is_linear(module) then
     return adapters.Linear
   elseif not layers.is_embedding(module) then
-    fail("%s %s: %s isn't a linear layer", settings.flags.targets, targets, entry.name)
+    fail("--lora-targets %s: %s isn't a linear layer", targets, entry.name)
   elseif settings.is_dora then
-    fail("%s %s: DoRA on an embedding isn't modelled", settings.flags.targets, targets)
+    fail("--lora-targets %s: DoRA on an embedding isn't modelled", targets)
   end
   return adapters.Embedding
 end
@@ -63,8 +62,7 @@ local function refuse_targets(entries, settings)
     end
   end
   fail(
-    "%s %s: no layer has such a name; give all-linear, or some of %s",
-    settings.flags.targets,
+    "--lora-targets %s: no layer has such a name; give all-linear, or some of %s",
     settings.targets,
     table.concat(words.sorted_keys(names), ", ")
   )
@@ -126,8 +124,9 @@ local function add_saved_modules(network, entries, settings)
     if word and entry.name:sub(1, #outer) ~= outer then
       for _, parameter in ipairs(entry.module:parameters()) do
         if parameter.is_quantized then
-          local message = "%s is quantized, so peft can't train a copy of it; %s leaves it out"
-          fail(message, entry.name, settings.flags.skipped)
+          local message =
+            "%s is quantized, so peft can't train a copy of it; --quant-skip leaves it unquantized"
+          fail(message, entry.name)
         end
       end
       install(network, entry, adapters.Saved(entry.module))
@@ -136,7 +135,7 @@ local function add_saved_modules(network, entries, settings)
   end
   for word in (settings.saved or ""):gmatch("[^,]+") do
     if not found[word] then
-      sim.note(("In %s, no module is named '%s'."):format(settings.flags.saved, word))
+      sim.note(("In --lora-save, no module is named '%s'."):format(word))
     end
   end
 end

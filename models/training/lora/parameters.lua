@@ -72,8 +72,8 @@ local function is_target(old_names, settings)
     end
   end
   if found > 0 and found < #old_names then
-    local message = "%s: the experts have %s in one tensor, so give both or neither"
-    fail(message, settings.flags.targets, table.concat(old_names, " and "))
+    local message = "--lora-targets: the experts have %s in one tensor, so give both or neither"
+    fail(message, table.concat(old_names, " and "))
   end
   return found > 0
 end

@@ -54,7 +54,7 @@ function head.weight(network)
     layer = layer.base_layer or layer.modules_to_save.default
   end
   if layer.weight.is_quantized then
-    fail("a fused loss reads the head's weight, so the head can't be quantized")
+    fail("a fused loss reads the weight of lm_head, so lm_head can't be quantized")
   end
   return layer.weight
 end

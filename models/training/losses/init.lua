@@ -17,7 +17,7 @@ PATCHES["liger-fused"] = function(job)
   head.fuse(job.network, require("training.losses.liger").fused, in_evaluation)
 end
 
-local COMPILES = "While it compiles this loss, PyTorch briefly takes as much memory as the card's "
+local COMPILES = "While it compiles this loss, PyTorch briefly takes as much memory as the GPU's "
   .. "L2 cache, which isn't modelled."
 
 function PATCHES.cut(job)
@@ -49,11 +49,14 @@ function losses.patch(job, name)
   local network, options = job.network, job.options
   local is_causal = network.task == "causal" and head.exists(network)
   if not is_causal and options.liger and name:find("^liger") then
-    return sim.note("Liger's loss is for causal language models, so this network keeps its own.")
+    return sim.note("Liger's loss is for causal language models, so this model keeps its own.")
   elseif not is_causal then
     fail("the loss '%s' needs a causal language model with an lm_head", name)
   elseif options.label_smoothing > 0 then
-    sim.note("Label smoothing computes the loss from all the logits, so no other loss is used.")
+    sim.note(
+      "Label smoothing computes the loss from the full logits, so the fused or chunked loss isn't "
+        .. "used."
+    )
   end
   PATCHES[name](job)
 end

@@ -4,10 +4,10 @@
 local deepspeed = {}
 
 deepspeed.train = {
-  { "deepspeed", "a ds_config: its file, or its JSON", kind = "text", value = "FILE" },
+  { "deepspeed", "a DeepSpeed config, as a file or as JSON text", kind = "text", value = "FILE" },
   {
     "zero",
-    "DeepSpeed at this ZeRO stage, with a ds_config that the result gives",
+    "use DeepSpeed at this ZeRO stage; the result prints the config that it assumed",
     kind = "integer",
     least = 0,
     most = 3,
@@ -15,11 +15,15 @@ deepspeed.train = {
   },
   {
     "offload",
-    "what --zero keeps on the host; all adds the parameters",
+    "what --zero offloads to the CPU; all means the optimizer and the parameters",
     choices = { "none", "optimizer", "all" },
   },
   { "zero3-init", "ZeRO-3 partitions the model as it loads, with zero.Init", default = true },
-  { "gpus-per-node", "for the host memory of offloading (default: up to 8)", kind = "integer" },
+  {
+    "gpus-per-node",
+    "the GPUs on each node, to add up the CPU memory that offloading needs (default: up to 8)",
+    kind = "integer",
+  },
 }
 deepspeed.trainer = deepspeed.train
 

@@ -4,16 +4,28 @@
 local dpo = {}
 
 dpo.train = {
-  { "dpo", "train on chosen and rejected answers; a batch counts pairs", default = false },
+  {
+    "dpo",
+    "train with DPO on chosen and rejected answers; the batch size counts pairs",
+    default = false,
+  },
   {
     "dpo-loss",
-    "whose log-probabilities: TRL 1.20's fused head, TRL 0.24's logits, or either tool's",
+    "how DPO computes log-probabilities; fused is TRL 1.20's way, and logits is TRL 0.24's",
     choices = { "fused", "logits", "llamafactory", "axolotl" },
     default = "fused",
   },
-  { "dpo-reference", "DPO has a reference; ORPO and SimPO don't", default = true },
-  { "precompute-ref-log-probs", "DPO's reference has run before training", default = false },
-  { "disable-dropout", "DPO switches the dropout modules off", default = true },
+  {
+    "dpo-reference",
+    "run a reference model, as DPO does and ORPO and SimPO don't",
+    default = true,
+  },
+  {
+    "precompute-ref-log-probs",
+    "run DPO's reference model once before training, and not in each step",
+    default = false,
+  },
+  { "disable-dropout", "switch the dropout modules off for DPO", default = true },
 }
 dpo.trainer = dpo.train
 

@@ -7,7 +7,8 @@ local fsdp = {}
 
 local SYNC_EACH_BATCH = {
   "sync-each-batch",
-  "reduce the gradients after every batch, and not only after a step's last",
+  "with gradient accumulation, reduce the gradients across GPUs after every batch, and not only "
+    .. "after the last",
   default = false,
 }
 
@@ -15,7 +16,7 @@ fsdp.train = {
   SYNC_EACH_BATCH,
   {
     "fsdp-config",
-    "FSDP as accelerate sets it up, from the fsdp_config of its config",
+    "use FSDP as accelerate sets it up, from the fsdp_config section of its config",
     kind = "text",
     value = "JSON|FILE",
   },
@@ -25,14 +26,15 @@ fsdp.trainer = {
   SYNC_EACH_BATCH,
   {
     "fsdp",
-    "FSDP in place of DDP: true, or words such as full_shard, shard_grad_op, auto_wrap and offload",
+    "use FSDP in place of DDP: true, or words such as full_shard, shard_grad_op, auto_wrap and "
+      .. "offload",
     kind = "text",
     value = "WORD...",
   },
   { "fsdp-config", "the settings of --fsdp", kind = "text", value = "JSON|FILE" },
   {
     "accelerate-fsdp-config",
-    "FSDP from the fsdp_config of an accelerate config",
+    "use FSDP with the fsdp_config section of an accelerate config",
     kind = "text",
     value = "JSON|FILE",
   },
@@ -50,7 +52,7 @@ function fsdp.translate(arguments, options)
   end
   options.sync_each_batch = arguments.sync_each_batch and release.trainer_can_sync_each_batch
   if arguments.sync_each_batch and not options.sync_each_batch then
-    sim.note(("transformers %s passes over sync_each_batch."):format(release.transformers))
+    sim.note(("transformers %s ignores sync_each_batch."):format(release.transformers))
   end
 end
 

@@ -31,28 +31,38 @@ local LIGER_CONFIG = {
 local CHUNKS = "the chunked loss's number of chunks"
 local LIGER_RELEASE = {
   "liger-release",
-  "Liger's release (default: that of transformers' day)",
+  "the version of liger-kernel (default: the one released alongside transformers)",
   choices = { "0.4", "0.7", "0.8" },
 }
 
 fused.train = {
-  { "liger", "all of Liger's kernels, with its fused loss", default = false },
-  { "liger-kernels", "only some: rope, rms_norm, glu", kind = "text", value = "NAME,..." },
+  { "liger", "use all of Liger's kernels, including its fused loss", default = false },
+  {
+    "liger-kernels",
+    "use only these of Liger's kernels: rope, rms_norm, glu",
+    kind = "text",
+    value = "NAME,...",
+  },
   LIGER_RELEASE,
   {
     "loss",
-    "a causal network's loss (default: plain, or liger-fused with --liger)",
+    "how a causal language model computes its loss (default: plain, or liger-fused with --liger)",
     choices = { "plain", "liger", "liger-fused", "cut", "chunked", "trl" },
   },
   { "loss-chunks", CHUNKS, default = 8, most = 1024 },
 }
 
 fused.trainer = {
-  { "use-liger-kernel", "Liger's kernels, with its fused loss", default = false },
-  { "liger-kernel-config", 'which of them, as in {"rope": false}', kind = "text", value = "JSON" },
+  { "use-liger-kernel", "use Liger's kernels, including its fused loss", default = false },
+  {
+    "liger-kernel-config",
+    'which of the Liger kernels to use, as in {"rope": false}',
+    kind = "text",
+    value = "JSON",
+  },
   LIGER_RELEASE,
-  { "cut-cross-entropy", "axolotl's plugin for cut cross-entropy", default = false },
-  { "chunked-cross-entropy", "axolotl's chunked loss", default = false },
+  { "cut-cross-entropy", "use axolotl's plugin for cut cross-entropy", default = false },
+  { "chunked-cross-entropy", "use axolotl's chunked loss", default = false },
   { "chunked-cross-entropy-num-chunks", CHUNKS, default = 8, most = 1024 },
 }
 
@@ -141,7 +151,7 @@ local function apply_liger(job, kernels)
 end
 
 function fused.adapt(job)
-  local options, model_type = job.options, job.model_type or "this network"
+  local options, model_type = job.options, job.model_type or "this model"
   local loss = options.loss or options.liger and "liger-fused" or "plain"
   local kernels, is_ligers = kernels_of(options, model_type), loss:find("^liger")
   if LIGER_NETWORKS[model_type] and (next(kernels) or is_ligers) then

@@ -10,14 +10,20 @@ lora.train = {
   { "lora", "train only LoRA adapters of this rank", default = 0, least = 0 },
   {
     "lora-targets",
-    "the layers that get adapters, or all-linear; a network without these has peft's own default",
+    "the layers that get adapters, or all-linear; a model that lacks the default ones gets peft's "
+      .. "default",
     default = "q_proj,v_proj",
     value = "NAME,...",
   },
   { "lora-dropout", "dropout before each adapter", default = 0.0, most = 1 },
-  { "lora-save", "modules of which a copy is trained in full", kind = "text", value = "NAME,..." },
+  {
+    "lora-save",
+    "peft's modules_to_save: modules that are trained in full, as a copy",
+    kind = "text",
+    value = "NAME,...",
+  },
   { "lora-dtype", "the adapters' dtype", choices = DTYPES, default = "float32" },
-  { "dora", "train each row's magnitude too", default = false },
+  { "dora", "use DoRA, which also trains the magnitude of each weight's rows", default = false },
 }
 
 lora.trainer = {
@@ -26,18 +32,22 @@ lora.trainer = {
   { "lora-dropout", "dropout before each adapter", default = 0.05, most = 1 },
   {
     "lora-target-modules",
-    "the layers that get adapters, or all-linear (default: peft's for the network)",
+    "the layers that get adapters, or all-linear (default: peft's for the model)",
     kind = "text",
     value = "NAME...",
   },
   {
     "lora-modules-to-save",
-    "modules of which a copy is trained in full",
+    "peft's modules_to_save: modules that are trained in full, as a copy",
     kind = "text",
     value = "NAME...",
   },
   { "lora-dtype", "the adapters' dtype", choices = DTYPES, default = "float32" },
-  { "use-dora", "train each row's magnitude too", default = false },
+  {
+    "use-dora",
+    "use DoRA, which also trains the magnitude of each weight's rows",
+    default = false,
+  },
 }
 
 function lora.translate(arguments, options)

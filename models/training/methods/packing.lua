@@ -8,21 +8,26 @@ local sim = require("sim")
 local packing = {}
 
 packing.train = {
-  { "packing", "put several examples in a row of --max-length or --seq tokens", default = false },
+  {
+    "packing",
+    "pack several examples into one sequence of --max-length or --seq tokens",
+    default = false,
+  },
   {
     "packing-strategy",
-    "TRL's three (default: bfd), axolotl's, and LLaMA-Factory's two",
+    "how examples are packed; multipack is axolotl's, knapsack and neat are LLaMA-Factory's, and "
+      .. "the others are TRL's (default: bfd)",
     choices = { "bfd", "bfd_split", "wrapped", "multipack", "knapsack", "neat" },
   },
   { "eval-packing", "pack the examples of evaluation (default: --packing)", kind = "switch" },
-  { "padding-free", "join a batch's examples into one row", default = false },
+  { "padding-free", "join a batch's examples into one sequence, without padding", default = false },
 }
 packing.trainer = packing.train
 
 local ASSUMPTIONS = {
-  multipack = "Assumes that multipack fills rows as TRL's bfd does, and passes position ids.",
-  knapsack = "Assumes that LLaMA-Factory's packing needs as many rows as TRL's bfd.",
-  neat = "Assumes that neat_packing fills rows as TRL's bfd does, and passes position ids.",
+  multipack = "Assumes that multipack packs examples as TRL's bfd does, and passes position ids.",
+  knapsack = "Assumes that LLaMA-Factory's packing makes as many sequences as TRL's bfd.",
+  neat = "Assumes that neat_packing packs examples as TRL's bfd does, and passes position ids.",
 }
 
 local function settle(options)
@@ -33,7 +38,7 @@ local function settle(options)
   end
   options.joins_examples = options.packing or options.eval_packing or options.padding_free
   if (options.packing or options.eval_packing) and options.lengths and not options.max_length then
-    fail("--packing needs --max-length, the length of a row")
+    fail("packing needs --max-length, the length of a packed sequence")
   end
 end
 
@@ -49,9 +54,17 @@ local function check(job)
   if job.network.task ~= "causal" or job.network.make_batch or options.dpo then
     fail("packing and padding-free batches are modelled only for a causal language model's loss")
   elseif options.generate or options.data_parallel or options.longest_first then
-    fail("packing and --padding-free can't go with --generate, --data-parallel or --longest-first")
+    fail(
+      "packing and padding-free batches can't go with %s",
+      options.generate and "--generate"
+        or options.data_parallel and "--data-parallel"
+        or "--longest-first"
+    )
   elseif options.packing and not options.lengths then
-    sim.note("Assumes that every packed row is full and holds two examples; --lengths gives them.")
+    sim.note(
+      "Assumes that every packed sequence is full and holds two examples; --lengths gives the "
+        .. "real ones."
+    )
   end
   if options.packing and ASSUMPTIONS[options.packing_strategy] then
     sim.note(ASSUMPTIONS[options.packing_strategy])

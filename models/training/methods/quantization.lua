@@ -10,15 +10,16 @@ local DTYPES = { "float32", "bfloat16", "float16" }
 local STORAGES = { "uint8", "bfloat16", "float16", "float32" }
 local COMPUTES = "the dtype in which 4-bit layers multiply"
 local PACKS = "the dtype in which 4-bit weights are packed"
-local SKIPS = "the layers that aren't quantized (default: the head)"
-local UPCASTS = "cast the norms' weights to fp32, and with them the hidden states"
-local PREPARES = "freeze the network, and cast what isn't quantized to fp32, as peft's "
+local SKIPS = "the layers that aren't quantized (default: lm_head)"
+local UPCASTS =
+  "cast the weights of the norm layers to fp32, which makes the hidden states fp32 too"
+local PREPARES = "freeze the model, and cast what isn't quantized to fp32, as peft's "
   .. "prepare_model_for_kbit_training does"
 
 quantization.train = {
   { "quantize", "load the linear layers with bitsandbytes", choices = { "nf4", "fp4", "int8" } },
   { "double-quant", "quantize the scales of 4-bit weights too", default = false },
-  { "compute-dtype", COMPUTES .. " (default: the weights')", choices = DTYPES },
+  { "compute-dtype", COMPUTES .. " (default: the dtype of the weights)", choices = DTYPES },
   { "quant-storage", PACKS, choices = STORAGES, default = "uint8" },
   { "quant-skip", SKIPS, kind = "text", value = "NAME,..." },
   { "prepare-kbit", PREPARES, default = false },
@@ -27,7 +28,7 @@ quantization.train = {
 
 quantization.trainer = {
   { "load-in-4bit", "load the linear layers in 4 bits, with bitsandbytes", default = false },
-  { "load-in-8bit", "load them in 8 bits", default = false },
+  { "load-in-8bit", "load the linear layers in 8 bits, with bitsandbytes", default = false },
   { "bnb-4bit-quant-type", "the 4-bit format", choices = { "nf4", "fp4" }, default = "nf4" },
   { "use-bnb-nested-quant", "quantize the scales of 4-bit weights too", default = false },
   { "bnb-4bit-compute-dtype", COMPUTES .. " (default: --dtype, or float32)", choices = DTYPES },
@@ -59,13 +60,13 @@ end
 
 local function check(options)
   if options.lora == 0 then
-    local flag = options.is_trainer and "--use_peft" or "--lora"
-    local what = options.quantize and "quantized weights" or "weights that are prepared for k bits"
-    fail("%s are frozen, so the job needs adapters; %s adds them", what, flag)
+    local what = options.quantize and "quantized weights"
+      or "weights that are prepared for k-bit training"
+    fail("%s are frozen, so the job needs LoRA adapters; --lora adds them", what)
   elseif options.precision:match("^apex") or options.data_parallel then
     fail("quantized weights aren't modelled with apex or DataParallel")
   elseif options.quantize and options.fsdp and not options.fsdp_config then
-    fail("--quantize can't go with --fsdp; --fsdp-config has the FSDP that takes 4-bit weights")
+    fail("--quantize can't go with --fsdp; for 4-bit weights, set FSDP up with --fsdp-config")
   end
 end
 
@@ -103,8 +104,8 @@ function quantization.adapt(job)
   end
   if options.quantize and options.prepare_kbit and not options.checkpointing then
     sim.note(
-      "Assumes no checkpointing. prepare_model_for_kbit_training turns it on, unless it gets "
-        .. "use_gradient_checkpointing=False."
+      "Assumes no gradient checkpointing. prepare_model_for_kbit_training turns it on, unless it "
+        .. "gets use_gradient_checkpointing=False."
     )
   end
 end

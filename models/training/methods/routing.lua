@@ -9,7 +9,8 @@ local routing = {}
 local OPTIONS = {
   {
     "expert-skew",
-    "how many even shares a layer's busiest expert gets beyond its own, in an average batch",
+    "how unevenly tokens are routed: on average a layer's busiest expert gets 1 + X times an even "
+      .. "share",
     default = 0.0,
     most = 16,
   },
@@ -18,9 +19,9 @@ local OPTIONS = {
 routing.train, routing.trainer = OPTIONS, OPTIONS
 
 local STREAM = 1 << 40 -- of random numbers, apart from those of the lengths and the epochs
-local NOTE = "Assumes that in a training batch each layer's busiest expert gets 1 + %g x times its "
-  .. "even share of tokens, with x drawn from an exponential distribution of mean 1; --seed sets "
-  .. "the draws."
+local NOTE = "Assumes that in a training batch each layer's busiest expert gets (1 + %g x) times "
+  .. "an even share of the tokens, with x drawn from an exponential distribution of mean 1; "
+  .. "--seed sets the draws."
 
 function routing.translate(arguments, options)
   options.expert_skew = arguments.expert_skew
@@ -56,7 +57,9 @@ function routing.adapt(job)
   if (options.expert_skew or 0) == 0 then
     return
   elseif not follows_routing(network) then
-    return sim.note("--expert-skew makes no difference here, since no size depends on the routing.")
+    return sim.note(
+      "--expert-skew makes no difference here, since no tensor's size depends on the routing."
+    )
   elseif options.batch > require("training.batches").MOST_ROUTED then
     fail("--expert-skew takes batches of up to %d", require("training.batches").MOST_ROUTED)
   end

@@ -15,7 +15,8 @@ local deepspeed = { is_one_process = false }
 
 function deepspeed.conflict(options)
   if options.fsdp or options.shard or options.data_parallel then
-    return "DeepSpeed can't be combined with --fsdp, --shard or --data-parallel"
+    local other = options.fsdp and "--fsdp" or options.shard and "--shard" or "--data-parallel"
+    return "DeepSpeed can't be combined with " .. other
   elseif options.precision:match("^apex") then
     return ("DeepSpeed can't be combined with --precision %s"):format(options.precision)
   end
@@ -77,7 +78,10 @@ local function load(job)
   if has_zero_init(job) then
     return load_partitioned(job)
   elseif config.stage == 3 and job.options.quantize == "int8" then
-    fail("ZeRO-3 with 8-bit weights isn't modelled, since their layers keep what it would free")
+    fail(
+      "ZeRO-3 with 8-bit weights isn't modelled, since 8-bit layers keep the weights that ZeRO-3 "
+        .. "would free"
+    )
   elseif not config.dtype and job.dtype and config.stage > 0 then
     fail("DeepSpeed with %s weights is modelled only with bf16 or fp16 on", job.dtype.name)
   end
@@ -136,11 +140,11 @@ end
 
 local function note_assumptions(job)
   local config, options = job.deepspeed, job.options
-  sim.note("DeepSpeed is modelled as in its release 0.20.")
+  sim.note("Assumes DeepSpeed 0.20.")
   if config.overlap_comm and config.stage > 0 then
     sim.note(
-      "Assumes that the work on overlap_comm's streams finishes at once. On a GPU their blocks "
-        .. "come free later, so more may be reserved."
+      "Assumes that the work on overlap_comm's streams finishes at once. On a real GPU their "
+        .. "blocks are freed later, so more may be reserved."
     )
   end
   if config.stage == 3 and config.dtype == torch.float16 and job.model_type == "t5" then

@@ -23,7 +23,10 @@ function fsdp.wrap(job)
   local network, options = job.network, job.options
   local is_unit = not options.fsdp_layers and units.listed(network, "--fsdp-layers") or nil
   if options.optimizer == "adafactor" then
-    sim.note("transformers' Adafactor fails under FSDP; assumes one that factors each shard.")
+    sim.note(
+      "The Adafactor of transformers fails under FSDP. Assumes an Adafactor that factors each "
+        .. "shard."
+    )
   end
   if job.autocast and not job.dtype then
     sim.note(

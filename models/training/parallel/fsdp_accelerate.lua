@@ -148,7 +148,8 @@ local function wrap_version_1(job)
   end
   sim.note(
     "Assumes that every rank's FSDP shards are like rank 0's, and that the GPU keeps up with the "
-      .. "host. If it lags, FSDP 1 reserves more, since freed units wait for their streams."
+      .. "CPU. If it lags, FSDP 1 reserves more, since freed parameters can't be reused until "
+      .. "their streams finish."
   )
 end
 
@@ -189,7 +190,7 @@ local function wrap_version_2(job)
     local shards = network:parameters()
     add_host_memory(job, bytes_of(shards), bytes_of(shards, true))
   end
-  sim.note("FSDP 2 is set up as in accelerate 1.16, with units for the embedding and the head.")
+  sim.note("FSDP 2 is set up as in accelerate 1.16, which also wraps the embedding and lm_head.")
 end
 
 function fsdp.wrap(job)

@@ -94,7 +94,7 @@ end
 
 local function as_transformers_4(found, given, config)
   if given["true"] then
-    fail('--fsdp needs words before transformers 5, as in --fsdp "full_shard auto_wrap"')
+    fail('before transformers 5, --fsdp needs a strategy such as "full_shard auto_wrap"')
   end
   apply_words(update(found, OF_TRAINING_ARGUMENTS, config), given)
   if given.auto_wrap then
@@ -111,7 +111,7 @@ local function as_transformers_5(found, given, config)
   if found.version == "1" then
     found.reshard_after_forward = config.reshard_after_forward or given.strategy or true
   elseif given.strategy and given.strategy ~= "full_shard" and own.reshard_after_forward then
-    fail('--fsdp %s is only in FSDP 1; add --fsdp_config \'{"version": 1}\'', given.strategy)
+    fail('--fsdp %s is only in FSDP 1; put "version": 1 in --fsdp_config', given.strategy)
   end
 end
 
@@ -120,7 +120,7 @@ local function checked(found)
   if found.version == "2" and type(reshards) == "string" then
     fail("FSDP 2 takes true or false for reshard_after_forward, not %s", reshards:upper())
   elseif found.version == "1" and reshards ~= true and reshards ~= found.sharding_strategy then
-    local sentence = "accelerate passes over %s for FSDP 1, and takes the fsdp_sharding_strategy "
+    local sentence = "accelerate ignores %s for FSDP 1, and takes the fsdp_sharding_strategy "
       .. "of its own config, which is %s."
     local asked = reshards and reshards:upper() or "reshard_after_forward"
     sim.note(sentence:format(asked, found.sharding_strategy:upper()))

@@ -89,7 +89,12 @@ function units.listed(network, remedy)
   elseif release.gathers_no_split_modules and (class:find("^Bert") or class:find("^Roberta")) then
     return any_of({ is_layer, named_like({ "%.embeddings$" }) })
   end
-  sim.note(("%s doesn't list its layers as FSDP's units; %s wraps them."):format(class, remedy))
+  sim.note(
+    (
+      "%s doesn't list its layers in _no_split_modules, so FSDP doesn't wrap them; %s makes "
+      .. "it."
+    ):format(class, remedy)
+  )
   return named_like(OTHER_UNITS[class])
 end
 

@@ -21,10 +21,10 @@ local torch = require("torch")
 local quantization = {}
 
 local NOTES = {
-  [4] = "Assumes that bitsandbytes expands a 4-bit weight for each product. With a few hundred "
-    .. "tokens or fewer, release 0.50 may skip that in the forward pass.",
-  [8] = "Assumes that the 8-bit layers meet no outliers. Each costs one more column of their input "
-    .. "and weight.",
+  [4] = "Assumes that bitsandbytes dequantizes a 4-bit weight for each matmul. With a few hundred "
+    .. "tokens or fewer, version 0.50 may skip that in the forward pass.",
+  [8] = "Assumes that the inputs of the 8-bit layers have no outlier features. Each one would add "
+    .. "a copy of one column of the input and the weight.",
 }
 
 -- By default the head stays as it is: the vocabulary's, or whatever has the last parameter. A layer
@@ -57,7 +57,7 @@ local function replace_layers(network, class, settings)
     end
   end
   if not found then
-    fail("this network has no linear layer that bitsandbytes would quantize")
+    fail("this model has no linear layer that bitsandbytes would quantize")
   end
 end
 
@@ -65,7 +65,8 @@ local function note_fused_experts(network)
   for _, entry in ipairs(network:named_modules()) do
     if entry.module.fused_layers then
       return sim.note(
-        "bitsandbytes doesn't quantize the experts, which this transformers keeps in one tensor."
+        "bitsandbytes doesn't quantize the experts, which this version of transformers keeps in "
+          .. "one tensor."
       )
     end
   end

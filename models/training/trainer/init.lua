@@ -4,11 +4,13 @@ local frameworks = require("training.trainer.frameworks")
 local jobs = require("training.job")
 local loop = require("training.trainer.loop")
 local model = require("training.trainer.model")
+local option_names = require("option_names")
 local plans = require("training.trainer.plan")
 local release = require("release")
 local sim = require("sim")
 local steps = require("sim.steps")
 local translate = require("training.trainer.translate")
+local user_names = require("training.trainer.user_names")
 
 local trainer = {}
 
@@ -22,7 +24,7 @@ local function note_assumptions(arguments, chosen)
     sim.note(sentence:format(arguments.max_length or translate.DEFAULT_LENGTH))
   end
   if arguments.skipped_steps > 0 and not arguments.fp16 then
-    sim.note("--skipped-steps makes no difference without --fp16.")
+    sim.note("--skipped-steps makes no difference without fp16 mixed precision.")
   end
 end
 
@@ -32,8 +34,8 @@ local function check_checkpointing(job)
   if is_ddp and options.checkpointing and options.reentrant and options.find_unused then
     fail(
       "the real job fails before memory matters, since DDP can't look for unused parameters under "
-        .. "reentrant checkpointing. Add --ddp_find_unused_parameters False, or "
-        .. [[--gradient_checkpointing_kwargs '{"use_reentrant": false}']]
+        .. "reentrant checkpointing. Set --ddp_find_unused_parameters to false, or "
+        .. '--gradient_checkpointing_kwargs to {"use_reentrant": false}'
     )
   end
 end
@@ -72,6 +74,10 @@ end
 ---@param arguments table the options of `trainer`
 ---@param chosen table<string, "scenario"|"user">
 function trainer.run(arguments, chosen)
+  local spelt = require("scenario").read
+  if spelt then
+    option_names.rename_with(user_names(spelt))
+  end
   note_assumptions(arguments, chosen)
   local options = translate.all(arguments)
   local job = jobs.new(options, model.load(options))

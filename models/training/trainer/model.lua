@@ -13,9 +13,9 @@ local function saved_dtype(network, options)
   if not saved then
     return "float32"
   elseif saved ~= "float32" and saved ~= "float16" and saved ~= "bfloat16" then
-    fail("%s: weights in %s aren't modelled; --dtype sets another", options.model, saved)
+    fail("%s: weights in %s aren't modelled; --dtype sets another dtype", options.model, saved)
   elseif saved ~= "float32" then
-    sim.note(("The weights are %s, as in the checkpoint; --dtype sets another."):format(saved))
+    sim.note(("The weights are %s, as in the checkpoint; --dtype changes that."):format(saved))
   end
   return saved
 end
@@ -53,7 +53,7 @@ function model.load(options)
   end
   options.counts_padding = network.task ~= "seq2seq"
   if options.generate and not network.encode then
-    fail("--predict_with_generate is modelled only for a network with an encoder and a decoder")
+    fail("--predict_with_generate is modelled only for a model with an encoder and a decoder")
   end
   return network, model_type
 end

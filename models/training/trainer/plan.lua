@@ -73,8 +73,8 @@ local function steps_without_an_end(options, loader)
   if loader.period < math.huge then
     return STEPS_OF_ONE_SHAPE - 1 + divide_up(loader.period, options.accumulate)
   end
-  local sentence = "Simulates %d steps of drawn lengths. A longer job meets longer batches; "
-    .. "--max_steps sets the number."
+  local sentence = "Simulates %d steps of randomly drawn lengths. A longer job is likely to get "
+    .. "longer batches; --max_steps sets the number of steps."
   sim.note(sentence:format(STEPS_OF_DRAWN_LENGTHS))
   return STEPS_OF_DRAWN_LENGTHS
 end
@@ -119,7 +119,7 @@ local function steps_between_evaluations(arguments, plan, job_steps)
   elseif arguments.eval_strategy == "epoch" then
     every = plan.steps_per_epoch
   elseif every == 0 then
-    fail("--eval_strategy steps needs --eval_steps above 0")
+    fail("to evaluate every so many steps, --eval_steps must be above 0")
   else
     every = every < 1 and math.ceil(every * (job_steps or plan.steps)) or math.floor(every)
   end
@@ -128,7 +128,9 @@ local function steps_between_evaluations(arguments, plan, job_steps)
   end
   -- The steps stand for a longer job, which goes on after it has evaluated.
   every = math.max(plan.steps - 1, 1)
-  sim.note(("Evaluates after step %d, as the job's length isn't known."):format(every))
+  sim.note(
+    ("Assumes an evaluation after step %d, as the job's number of steps isn't known."):format(every)
+  )
   return every
 end
 

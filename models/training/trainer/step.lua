@@ -31,7 +31,7 @@ function Step.resident_batch(job, key)
 end
 
 local function forward_and_backward(job, batch, kind)
-  local loss = batch_step.forward(job, batch).loss or fail("the network returns no loss")
+  local loss = batch_step.forward(job, batch).loss or fail("the model returns no loss")
   sim.end_phase("forward", "batch # forward")
   torch.hold(loss)
   if kind.empties_cache then

@@ -23,7 +23,8 @@ local HEADS = {
 local SAME_NAMES = [[transformers config model_revision num_labels freeze world lengths
   lengths_column target_column examples target_seq max_length max_target_length skipped_steps
   eval_lengths eval_examples]]
-local OTHER_NAMES = {
+--- The argument behind each option of `train` that only has another name.
+translate.OTHER_NAMES = {
   model = "model_name_or_path",
   batch = "per_device_train_batch_size",
   eval_batch = "per_device_eval_batch_size",
@@ -55,7 +56,7 @@ function translate.model_and_data(arguments)
   for name in SAME_NAMES:gmatch("%S+") do
     options[name] = arguments[name]
   end
-  for name, argument in pairs(OTHER_NAMES) do
+  for name, argument in pairs(translate.OTHER_NAMES) do
     options[name] = arguments[argument]
   end
   if arguments.seq and arguments.lengths then
@@ -101,7 +102,11 @@ local function precision_of(arguments)
   if arguments.bf16 and arguments.fp16 then
     fail("--bf16 and --fp16 can't both be on")
   elseif arguments.bf16 and device.gpu.capability < 80 then
-    sim.note(("The %s has no bfloat16 kernels, so --bf16 may fail there."):format(device.gpu.name))
+    sim.note(
+      ("The %s has no bfloat16 kernels, so training in bf16 may fail on it."):format(
+        device.gpu.name
+      )
+    )
   end
   return arguments.bf16 and "bf16" or arguments.fp16 and "fp16" or "fp32"
 end
@@ -110,7 +115,7 @@ local function optimizer_of(arguments)
   local is_fused = release.trainer_fuses_adamw and release.fused_adamw_is_stable
   local optim = arguments.optim or is_fused and "adamw_torch_fused" or "adamw_torch"
   if optim == "adamw_hf" and not release.has_own_adamw then
-    fail("transformers %s has no --optim adamw_hf; use adamw_torch", release.transformers)
+    fail("transformers %s has no adamw_hf; set --optim to adamw_torch", release.transformers)
   end
   return optimizers.from_trainer(optim)
 end

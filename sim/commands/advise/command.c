@@ -4,7 +4,7 @@
 #include "commands/multi_run/what_if.h"
 
 static const Flag ADVISE_FLAGS[] = {
-    {"seeds", "N", "a remedy has to survive each of this many seeds"},
+    {"seeds", "N", "a remedy has to work with each of this many shuffles of the data"},
     {0},
 };
 
@@ -33,7 +33,7 @@ static Status advise(Arguments *arguments, Error *error) {
 const Command ADVISE_COMMAND = {
     .name = "advise",
     .operands = "SCENARIO [--option value...]",
-    .summary = "tries remedies for an OOM, and ranks those that survive the whole run",
+    .summary = "tries remedies for an OOM, and ranks those that make the job fit",
     .examples = "  oomsim advise train --model gpt2 --batch 8 --seq 1024 --gpu rtx3090\n"
                 "  oomsim advise train --model gpt2-large --like train.log\n"
                 "  oomsim advise snapshot.pickle\n",

@@ -20,13 +20,13 @@ static const CodeRemedy FUSED_ATTENTION = {
     "torch.nn.functional.scaled_dot_product_attention doesn't store them. In transformers, pass "
     "attn_implementation=\"sdpa\"."};
 static const CodeRemedy CHUNKED_LOSS = {
-    "chunked_loss", "The full logits and their copies have a number for each token and class",
+    "chunked_loss", "The full logits and their copies each take batch x length x vocabulary",
     "Compute the last layer and the loss a chunk of tokens at a time, as Liger's fused linear "
     "cross "
     "entropy does (use_liger_kernel=True in TrainingArguments)."};
 static const CodeRemedy DETACH = {
     "detach",
-    "Tensors from all over the forward pass outlive their step, as when its graph is kept",
+    "Activations of earlier steps are still allocated, as when their autograd graph is kept",
     "Keep loss.item() or output.detach() in place of the tensor, and evaluate under "
     "torch.no_grad()."};
 
@@ -89,7 +89,7 @@ static void add_remedy(const Advice *advice, const CodeRemedy *remedy, Holdings 
     Breakdown places = breakdown_of(advice->sites, &holdings, advice->grouping, BREAKDOWN_FLAT);
     Text text = {0};
     text_printf(
-        &text, "%s: at least %s, the largest part from %s. %s This change wasn't simulated.",
+        &text, "%s: at least %s, the largest share from %s. %s This change wasn't simulated.",
         remedy->holders, size_text(bytes).text, places.nodes.items[0].label, remedy->remedy);
     add_block(advice->page, "line", "");
     add_block(advice->page, "paragraph", text.data);
@@ -105,7 +105,7 @@ static void add_remedy(const Advice *advice, const CodeRemedy *remedy, Holdings 
 
 static void add_rows(const Advice *advice, const Holdings *wanted) {
   Text rows = {0};
-  text_printf(&rows, "\nThese %ss hold the most at the OOM, counting the request that failed:\n",
+  text_printf(&rows, "\nThese %ss hold the most at the OOM, counting the allocation that failed:\n",
               GROUPING_KEYS[advice->grouping]);
   breakdown_add_rows(&rows, advice->sites, wanted, advice->grouping, LINES_SHOWN);
   for (char *line = rows.data, *end; (end = strchr(line, '\n')); line = end + 1) {

@@ -242,12 +242,12 @@ end
 -- sources empty after the step, and only a line of Python does that.
 local function emptying_every(steps, job)
   local each = ("Empty the cache %s every step"):format(job.is_trainer and "in" or "after")
-  local line = "if step %% %d == 0: torch.cuda.empty_cache()  # after optimizer.zero_grad()"
+  local condition = steps == 1 and "" or ("if step %% %d == 0: "):format(steps)
   return {
     title = steps == 1 and each or ("Empty the cache every %d steps"):format(steps),
     options = { empty_cache_every = steps },
     arguments = { torch_empty_cache_steps = steps },
-    python = line:format(steps),
+    python = condition .. "torch.cuda.empty_cache()  # after optimizer.zero_grad()",
   }
 end
 

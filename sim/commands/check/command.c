@@ -8,7 +8,7 @@
 
 static const Flag CHECK_FLAGS[] = {
     {"junit", "FILE", "write the results as JUnit XML, for a CI server"},
-    {"facts", NULL, "print the facts that each scenario states too"},
+    {"facts", NULL, "also print the facts that each scenario gives about its job"},
     {0},
 };
 
@@ -79,7 +79,7 @@ static Status check(Arguments *arguments, Error *error) {
 const Command CHECK_COMMAND = {
     .name = "check",
     .operands = "[PATH...]",
-    .summary = "runs scenarios against the expectations that they state",
+    .summary = "tests scenarios against their expectations, such as a memory budget in CI",
     .examples = "  oomsim check\n"
                 "  oomsim check reports --facts\n"
                 "  oomsim check memory-budgets/ --junit results.xml\n",

@@ -27,13 +27,14 @@ static void add_explanation(Text *text, const Verdict *verdict) {
   if (verdict->stopped)
     paragraph_add(text, INDENT, verdict->stopped);
   else if (verdict->miss_reason && verdict->status == VERDICT_OK)
-    text_printf(text, "%sIt holds, so its `misses` can go.\n", INDENT);
+    text_printf(text, "%sThis expectation now holds, so remove its `misses`.\n", INDENT);
   else if (verdict->miss_reason && verdict->status == VERDICT_MISS)
     add_labelled(text, INDENT, "Known miss: ", verdict->miss_reason);
   else if (verdict->miss_simulated)
-    text_printf(text, "%sIt is known to miss, but with %s.\n", INDENT, verdict->miss_simulated);
+    text_printf(text, "%sIt is marked as a known miss, but with a simulated value of %s.\n", INDENT,
+                verdict->miss_simulated);
   else if (verdict->miss_by.kind != SCALAR_NONE)
-    text_printf(text, "%sIt is known to miss, but by no more than %g%%.\n", INDENT,
+    text_printf(text, "%sIt is marked as a known miss, but by no more than %g%%.\n", INDENT,
                 100 * verdict->miss_by.number);
   else if (verdict->within.kind != SCALAR_NONE && verdict->status == VERDICT_FAILED)
     text_printf(text, "%sThe tolerance is %.3g%%.\n", INDENT, 100 * verdict->within.number);
@@ -129,7 +130,7 @@ void suite_add_text(Text *text, const Suite *suite, bool with_facts) {
   Tally tally = suite_tally(suite->items, suite->count);
   text_printf(text, "%d scenario%s: ", tally.checked, tally.checked == 1 ? "" : "s");
   add_counts(text, tally.all);
-  if (tally.broken) text_printf(text, "; %d more broken", tally.broken);
+  if (tally.broken) text_printf(text, "; %d more couldn't be run", tally.broken);
   text_add(text, ".\n");
   add_counts_by_basis(text, &tally);
 }

@@ -106,7 +106,7 @@ static Status compare(Arguments *arguments, Error *error) {
 const Command COMPARE_COMMAND = {
     .name = "compare",
     .operands = "SCENARIO [OTHER] [--option value...] [--vs --option value...]",
-    .summary = "compares the memory of two variants of a job, by category and by source line",
+    .summary = "shows how two variants of a job differ in memory, by category and by source line",
     .examples = "  oomsim compare train --model gpt2 --world 1,2\n"
                 "  oomsim compare train --model gpt2 --vs --precision fp16 --checkpointing\n"
                 "  oomsim compare before.pickle after.pickle\n",

@@ -134,7 +134,7 @@ static void add_verdict(Text *text, const Variant *variant) {
   text_add_printable(text, variant->label);
   text_add(text, ": ");
   outcome_add_verdict(text, &variant->outcome);
-  if (variant->outcome.fits)
+  if (variant->outcome.has_headroom)
     text_printf(text, ", with %s of headroom", size_text(variant->outcome.headroom).text);
   text_add(text, ". It peaks ");
   phase_add_moment(text, rank->peak.step, rank->peak.phase);

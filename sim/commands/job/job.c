@@ -8,14 +8,16 @@
 
 const Flag JOB_FLAGS[] = {
     {"json", NULL, "print one JSON object and nothing else"},
-    {"download", NULL, "fetch the config.json of a model that is no preset and isn't cached"},
+    {"download", NULL,
+     "download a model's config.json from the Hub, if it is neither built in nor cached"},
     {"threads", "N", "use this many threads (default: one for each core)"},
-    {"long-way", NULL, "take no short cut; it is slower and gives the same result"},
+    {"long-way", NULL,
+     "simulate every step in full, without reusing earlier work; it is slower and gives the same "
+     "result"},
     {"time-limit", "SECONDS",
-     "stop a script that runs this long without finishing a planned step (default: stop it "
+     "stop a Lua scenario that runs this long without finishing a step (default: stop it "
      "after 500 million operations, which is the same on every machine)"},
-    {"memory-limit", "SIZE",
-     "stop a script that takes this much of the host's memory (default: 1GiB)"},
+    {"memory-limit", "SIZE", "stop a Lua scenario that takes this much RAM (default: 1GiB)"},
     {0},
 };
 
@@ -156,7 +158,7 @@ bool job_add_device_help(Text *text, Error *error) {
   Source empty = {.recording = recording_new()};
   Description description = {0};
   bool described = source_describe(&empty, &(RunSettings){0}, &description, error);
-  text_add(text, "\nOptions of the device:\n");
+  text_add(text, "\nOptions of the GPU:\n");
   for (size_t i = 0; i < description.options.count; i++)
     if (strcmp(description.options.items[i].name, "torch") != 0)
       add_option_help(text, &description.options.items[i]);

@@ -24,7 +24,7 @@ static Status list(const Arguments *arguments, Error *error) {
   bool listed = arguments_expect_none(arguments, error) &&
                 (!arguments_has(arguments, "source") || FAIL(error, "--source needs a lesson")) &&
                 lessons_list(&text, error);
-  text_add(&text, "\n'oomsim learn 1' takes a lesson. To change one, copy it:\n"
+  text_add(&text, "\n'oomsim learn 1' shows the first lesson. To change one, copy it:\n"
                   "  oomsim learn order --source > mine.lua && oomsim learn mine.lua\n");
   if (listed) fputs(text.data, stdout);
   text_free(&text);
@@ -64,6 +64,7 @@ static bool print_scene(const Job *job, const cJSON *scene, Pictures *pictures, 
   } else {
     verdict_add_headline(&text, result);
     text_add(&text, "\n");
+    if (!result->oom) summary_add_peaks(&text, result);
   }
   text_print(&text);
   bool printed = pictures_print(pictures, job, result, error);
@@ -128,7 +129,7 @@ static Status print_checked(SuiteFile *file) {
 
 static Status print_claims(const Job *job, Error *error) {
   if (job->options.count) {
-    puts("\nWith your options the figures are this run's, but the words may no longer hold.");
+    puts("\nThe figures follow your options, but the text was written for the defaults.");
     return STATUS_DONE;
   }
   SuiteFile file = {.name = memory_copy_string(job->source->name)};

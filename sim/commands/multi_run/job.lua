@@ -71,7 +71,9 @@ end
 local function with_least_headroom(worst, outcomes)
   local tightest, copy = worst, {}
   for _, outcome in ipairs(outcomes) do
-    tightest = outcome.headroom_bytes < tightest.headroom_bytes and outcome or tightest
+    if outcome.headroom_bytes < tightest.headroom_bytes then
+      tightest = outcome
+    end
   end
   for key, value in pairs(worst) do
     copy[key] = value
@@ -96,7 +98,7 @@ function Job:worst_over_seeds(line)
   for _, outcome in ipairs(outcomes) do
     worst = is_worse(outcome, worst) and outcome or worst
   end
-  return worst.fits and with_least_headroom(worst, outcomes) or worst
+  return worst.headroom_bytes and with_least_headroom(worst, outcomes) or worst
 end
 
 function Job:line(changes)
@@ -174,6 +176,9 @@ end
 ---@param outcome Outcome of a run that fits
 ---@return string
 function Job.headroom(outcome)
+  if not outcome.headroom_bytes then
+    return "a headroom that depends on the GPU"
+  end
   local headroom = host.size_text(outcome.headroom_bytes) .. " of headroom"
   return outcome.too_close_to_call and headroom .. ", which is too close to call" or headroom
 end

@@ -14,6 +14,7 @@ Outcome outcome_of(const Result *result) {
                      .step = oom ? oom->alive.step : result->first_caught_step,
                      .caught = result->caught,
                      .usable = config_usable(&result->config),
+                     .has_headroom = has_headroom(result),
                      .headroom = headroom_of(result)};
   if (oom) {
     outcome.rank = oom->rank;
@@ -62,7 +63,7 @@ void outcome_add_json(cJSON *object, const Outcome *outcome) {
   json_add_integer(object, "peak_reserved", outcome->peak_reserved);
   json_add_integer(object, "usable", outcome->usable);
   add_if(object, "spare", !died, outcome_spare(outcome));
-  add_if(object, "headroom_bytes", outcome->fits, outcome->headroom);
+  add_if(object, "headroom_bytes", outcome->has_headroom, outcome->headroom);
   json_add_integer(object, "retries", outcome->retries);
   json_add_integer(object, "device_allocations", outcome->device_allocations);
 }

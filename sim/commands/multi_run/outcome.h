@@ -15,7 +15,8 @@ typedef struct {
   int64_t demand;
   int64_t usable, peak_allocated, peak_reserved; /* of the worst rank, as are the counts */
   int64_t retries, device_allocations;
-  int64_t headroom; /* only when it fits */
+  bool has_headroom;
+  int64_t headroom;
 } Outcome;
 
 Outcome outcome_of(const Result *result);

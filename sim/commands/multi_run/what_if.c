@@ -89,7 +89,9 @@ static cJSON *outcome_to_table(const Result *result) {
   verdict_add_headline(&text, result);
   json_add_text(json, "headline", &text);
   json_add_string(json, "headroom_remark",
-                  headroom_remark(outcome.headroom, outcome.peak_reserved, outcome.usable));
+                  outcome.has_headroom
+                      ? headroom_remark(outcome.headroom, outcome.peak_reserved, outcome.usable)
+                      : NULL);
   if (result->oom) add_failure(json, result);
   cJSON_AddItemToObject(json, "about", about_to_table(result));
   return json;

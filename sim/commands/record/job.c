@@ -16,11 +16,13 @@ enum { DEFAULT_STEPS = 3 };
 
 const Flag RECORD_FLAGS[] = {
     {"steps", "N|all", "record this many optimizer steps, or all up to an OOM (default: 3)"},
-    {"world", "N", "the number of GPUs, where the command's launcher doesn't say"},
-    {"rank", "N", "the rank that runs; the others mirror it (default: 0)"},
-    {"workspace", "NAME=SIZE,...", "set a size that cuDNN or another library chooses on the GPU"},
-    {"no-weights", NULL, "load Hugging Face models from their config alone"},
-    {"no-values", NULL, "don't compute token ids and masks; all on the GPU reads as zeros"},
+    {"world", "N", "the number of GPUs, if the command's launcher doesn't give it"},
+    {"rank", "N", "the rank to record; the others are assumed to do the same (default: 0)"},
+    {"workspace", "NAME=SIZE,...",
+     "set the size of a workspace that cuDNN or another library would choose on a real GPU"},
+    {"no-weights", NULL,
+     "load Hugging Face models from their config.json alone, without the weights"},
+    {"no-values", NULL, "don't compute token ids and masks; every GPU tensor then reads as zeros"},
     {0},
 };
 
@@ -170,7 +172,8 @@ static void add_what_was_assumed(const Receiver *receiver, Error *error) {
   Text text = {0};
   text_add(&text, error->message);
   if (receiver->live.steps) text_printf(&text, ", after step %" PRId64, receiver->live.steps);
-  if (receiver->notes.count) text_add(&text, ". If it works on a GPU, one of these may be why:");
+  if (receiver->notes.count)
+    text_add(&text, ". If it works on a real GPU, one of these may be the reason:");
   for (size_t i = 0; i < receiver->notes.count; i++)
     text_printf(&text, "\n  %s", receiver->notes.items[i]);
   error_format(error, "%s", text.data);

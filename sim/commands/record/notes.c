@@ -25,10 +25,10 @@ static void describe_end(Text *text, const LiveTrace *live, const RecordSettings
 static void describe_demand(Text *text, const LiveTrace *live) {
   if (!live_has_run_out(live)) return;
   int64_t missing = live->peak_allocated - config_usable(&live->config);
-  text_add(text, "The script was given the memory and saw no error, so any retry of its own isn't "
-                 "recorded.");
+  text_add(text, "The script itself saw no OOM while it was recorded, so any handling of its own, "
+                 "such as a retry, isn't included.");
   if (missing > 0)
-    text_printf(text, " The whole recording allocates at most %s, so at least %s is missing.",
+    text_printf(text, " The whole recording allocates at most %s, so the GPU is at least %s short.",
                 size_text(live->peak_allocated).text, size_text(missing).text);
 }
 
@@ -41,12 +41,13 @@ static void describe_agreement(Text *text, const LiveTrace *live) {
                 agreement->checked);
     return;
   }
-  text_printf(text,
-              ", whose allocator differed from oomsim's at %" PRId64 " of %" PRId64
-              " allocations. Given room, PyTorch reserved at most %s and oomsim %s, so reserved "
-              "memory and the verdict may be off by about that difference.",
-              agreement->mismatches, agreement->checked, size_text(live->seen_peak_reserved).text,
-              size_text(live->peak_reserved).text);
+  text_printf(
+      text,
+      ", whose allocator differed from oomsim's at %" PRId64 " of %" PRId64
+      " allocations. With unlimited memory, PyTorch reserved at most %s and oomsim %s, so reserved "
+      "memory and the verdict may be off by about that difference.",
+      agreement->mismatches, agreement->checked, size_text(live->seen_peak_reserved).text,
+      size_text(live->peak_reserved).text);
 }
 
 void record_add_notes(Strings *notes, const LiveTrace *live, const RecordSettings *settings,

@@ -76,7 +76,7 @@ static Source *read_saved(const char *path, Error *error) {
   Source *source = source_open(path, error);
   if (!source || (source->recording && source->recording->had_no_limit)) return source;
   source_close(source);
-  error_format(error, "%s is no trace from 'oomsim record'", path);
+  error_format(error, "%s isn't a trace from 'oomsim record'", path);
   return NULL;
 }
 
@@ -123,7 +123,8 @@ bool recorded_shapes_add(RecordedShapes *shapes, const cJSON *shape, int64_t ste
                           .is_check = strcmp(json_string(shape, "role"), "learn") != 0};
   sample.source = obtain(shapes, &sample, error);
   if (!sample.source && shorter && sample.shape != shorter) {
-    fputs("The script failed there, so the lengths now stay within 512.\n", stderr);
+    fputs("The script failed at that shape, so the next recordings use lengths of up to 512.\n",
+          stderr);
     shapes->takes_shorter = true;
     sample.shape = shorter;
     sample.source = obtain(shapes, &sample, error);

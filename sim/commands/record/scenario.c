@@ -19,9 +19,12 @@ enum {
 };
 
 const Flag SCENARIO_FLAGS[] = {
-    {"scenario", "FILE.lua", "learn a scenario for any {batch}, {seq} or other placeholder"},
+    {"scenario", "FILE.lua",
+     "record the command at several values of its {batch}, {seq} or other placeholders, and write "
+     "a scenario that simulates any values"},
     {"vary", "NAME=VALUES", "with --scenario, the values to record, as in seq=64..512:64"},
-    {"recordings", "FOLDER", "with --scenario, keep the recordings there, and use those it has"},
+    {"recordings", "FOLDER",
+     "with --scenario, keep the recordings in this folder, and reuse those that are there"},
     {0},
 };
 

@@ -33,7 +33,7 @@ static void check_outcome(Agreement *agreement, Spot place, const SeenRequest *s
   agreement->messages += *recorded != 0;
   Text *text = strcmp(message, recorded) != 0 ? mismatch(agreement, place) : NULL;
   if (!text) return;
-  text_printf(text, "the request gives \"%s\", and was recorded as \"",
+  text_printf(text, "the allocation gives \"%s\", and was recorded as \"",
               *message ? message : "a block");
   text_add_printable(text, *recorded ? recorded : "a block");
   text_add(text, "\"\n");

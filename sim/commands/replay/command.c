@@ -86,8 +86,7 @@ static Status replay(Arguments *arguments, Error *error) {
 const Command REPLAY_COMMAND = {
     .name = "replay",
     .operands = "FILE [--option value...]",
-    .summary =
-        "replays a PyTorch memory snapshot or an oomsim trace, optionally with other settings",
+    .summary = "simulates a PyTorch memory snapshot or a trace, as recorded or with other settings",
     .examples = "  oomsim replay snapshot.pickle\n"
                 "  oomsim replay job.jsonl --check\n"
                 "  oomsim replay job.jsonl --capacity 16GiB --alloc-conf max_split_size_mb:128\n",

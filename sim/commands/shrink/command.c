@@ -109,7 +109,7 @@ static Status shrink(Arguments *arguments, Error *error) {
 const Command SHRINK_COMMAND = {
     .name = "shrink",
     .operands = "SCENARIO [--option value...]",
-    .summary = "reduces a failing run to the few batches that fail in the same way",
+    .summary = "reduces a failing run to the few batches that cause the same OOM",
     .examples = "  oomsim shrink lessons/06-lengths\n"
                 "  oomsim shrink train --lengths tokens.txt --steps 20000 --gpu t4 --out oom.lua\n"
                 "  oomsim shrink sft.yaml --lengths tokens.txt --like train.log --out oom.lua\n",

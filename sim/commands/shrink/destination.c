@@ -41,7 +41,8 @@ bool destination_check(const Job *job, const char *out, Error *error) {
   if (!out) return true;
   if (is_input(job, out)) return FAIL(error, "--out %s: the job reads this file", out);
   return scenario->built_in || scenario->is_job_file || is_in_same_folder(scenario->name, out) ||
-         FAIL(error, "--out %s: it will extend %s, so it has to be in the same folder", out,
+         FAIL(error,
+              "--out %s: the new scenario will extend %s, so it has to be in the same folder", out,
               scenario->name);
 }
 

@@ -6,7 +6,8 @@ local words = require("words")
 
 local file = {}
 
-local HEADER = "-- From `oomsim shrink`. `oomsim run` shows the OOM, and `oomsim check` tests it.\n"
+local HEADER =
+  "-- Written by `oomsim shrink`. `oomsim run` shows the OOM, and `oomsim check` tests it.\n"
 local MOST_EXPECTED_FITS = 8
 -- A job's files are not named, since all that they set is written out.
 local FILES = words.set("job config_file")

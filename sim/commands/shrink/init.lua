@@ -26,7 +26,7 @@ end
 
 local function add_rows(page, shrunk)
   local list = shrunk.list
-  local rows = { { "step", "was step", "batch", #list > 1 and "without it" or "" } }
+  local rows = { { "step", "original step", "batch", #list > 1 and "without this batch" or "" } }
   local step = 0
   for i, batch in ipairs(list) do
     step = step + ((i == 1 or batch.step ~= list[i - 1].step) and 1 or 0)
@@ -66,13 +66,21 @@ local function page_of(request, shrunk, json)
   local page, count = Page.new(), #shrunk.list
   local total = counted(json.original_batches, "batch", "es")
   page:paragraph(request.original.headline)
-  page:line(("%d of its %s fail%s in the same way:"):format(count, total, count == 1 and "s" or ""))
+  page:line(
+    ("%d of its %s fail%s in the same way without the others:"):format(
+      count,
+      total,
+      count == 1 and "s" or ""
+    )
+  )
   page:line()
   add_rows(page, shrunk)
   add_changes(page, json.changes)
   if not json.complete then
     page:line()
-    page:line(("The search ended after %d runs, so fewer batches may do."):format(json.trials))
+    page:line(
+      ("The search ended after %d runs, so even fewer batches may be enough."):format(json.trials)
+    )
   end
   page:line()
   local ending = request.out and ("Wrote %s.\n"):format(request.out) or json.scenario
@@ -105,7 +113,7 @@ end
 local function check_source(request)
   if not request.batches then
     fail(
-      "%s doesn't tell its batches. shrink takes train, trainer, a job file, a learned scenario, "
+      "%s can't list its batches. shrink takes train, trainer, a job file, a learned scenario, "
         .. "or a scenario that extends one of these and runs its loop",
       request.name
     )

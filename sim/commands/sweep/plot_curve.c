@@ -42,14 +42,13 @@ static void add_row(Text *rows, double x, const Risk *risk, double unit) {
 }
 
 static void add_key(PlotFigure *figure, bool device_in_view, size_t refused) {
-  figure_key(figure, SIGN_HEADING, 0,
-             device_in_view ? "The device" : "The device (above the scale)", -1);
+  figure_key(figure, SIGN_HEADING, 0, device_in_view ? "The GPU" : "The GPU (above the scale)", -1);
   figure_key(figure, SIGN_DASHES, COLOUR_OOM, "usable", -1);
   figure_key(figure, SIGN_CROSS, COLOUR_OOM, "out of memory", -1);
   figure_key(figure, SIGN_HEADING, 0, "The peak of a whole run", -1);
   figure_key(figure, SIGN_LINE, COLOUR_TEXT, "reserved", -1);
   figure_key(figure, SIGN_LINE, COLOUR_ACCENT, "allocated", -1);
-  if (refused) text_printf(&figure->caption, " Refused, and left out: %zu.", refused);
+  if (refused) text_printf(&figure->caption, " Left out for invalid options: %zu.", refused);
 }
 
 void plot_curve(PlotFigure *figure, const Sweep *sweep) {

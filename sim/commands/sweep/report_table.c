@@ -35,7 +35,7 @@ static void add_point(Columns *table, const Sweep *sweep, size_t point) {
   bool has_peaks = risk.worst && !risk.worst->died;
   columns_right(table, has_peaks ? size_text(risk.worst->peak_allocated).text : "-");
   columns_right(table, has_peaks ? size_text(risk.worst->peak_reserved).text : "-");
-  columns_right(table, has_peaks && !risk.failures ? size_text(risk.headroom).text : "-");
+  columns_right(table, has_peaks && risk.worst->has_headroom ? size_text(risk.headroom).text : "-");
   Text verdict = {0};
   add_risk(&verdict, sweep, &risk);
   columns_left(table, verdict.data);

@@ -77,14 +77,14 @@ static void lay_storage(Layer *layer, Storage *storage, int64_t end, bool is_dou
   if (storage->awaited) return;
   uint32_t site = dump_origin(layer->dump, storage->origin)->site;
   storage->slot = id_pool_take_slot(layer->ids);
-  Event event = {storage->request,
-                 storage->slot,
-                 storage->origin ? site
-                                 : sites_intern(&recording->sites, "", "made before the trace"),
-                 dump_event_rank(layer->dump, layer->rank),
-                 layer->segment->stream,
-                 EVENT_ALLOC,
-                 storage->category};
+  Event event = {
+      storage->request,
+      storage->slot,
+      storage->origin ? site : sites_intern(&recording->sites, "", "tensor from before the trace"),
+      dump_event_rank(layer->dump, layer->rank),
+      layer->segment->stream,
+      EVENT_ALLOC,
+      storage->category};
   block->request = (uint32_t)recording->driver->start->events.count;
   ARRAY_PUSH(recording->driver->start->events, event);
 }

@@ -57,7 +57,7 @@ static void put_first(Text *note, Result *result) {
 void snapshot_add_notes(const Recording *recording, Result *result) {
   const RecordedDriver *driver = recording->driver;
   Text note = {0};
-  /* The verdict's headroom means nothing without this note, so it stands right under it. */
+  /* The verdict means little without this note, so it stands right under it. */
   bool capacity_leads =
       driver->capacity_is_assumed && result->config.capacity == driver->config.capacity;
   if (!capacity_leads) add_capacity(&note, driver, result);
@@ -73,4 +73,5 @@ void snapshot_add_notes(const Recording *recording, Result *result) {
   add_capacity(&note, driver, result);
   put_first(&note, result);
   result->about.leading_notes = 1;
+  result->about.capacity_is_assumed = true;
 }

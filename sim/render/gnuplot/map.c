@@ -59,12 +59,12 @@ static void add_request(Painter *painter, const Failure *failure) {
   int64_t left = config_usable(&painter->capture->focus.result->config) - failure->reserved;
   int64_t longest = GREATER(GREATER(failure->request.size, left), holes->items[0].size);
   Text text = {0};
-  text_add(&text, "The request, beside what was free");
+  text_add(&text, "The failed allocation, and what was free");
   add_heading(painter, &text);
-  text_add(&text, "asked for by ");
+  text_add(&text, "needed by ");
   label_add_site(&text, sites_get(painter->sites, failure->request.site), COMMENT_COLUMNS / 2);
   add_bar(painter, failure->request.size, longest, COLOUR_OOM, &text);
-  text_add(&text, "left on the device");
+  text_add(&text, "free on the GPU");
   add_bar(painter, GREATER(left, 0), longest, COLOUR_CACHED, &text);
   for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) {
     text_printf(&text, "%zu: %s; ", i + 1, hole_fault_text(holes->items[i].fault));
@@ -181,7 +181,7 @@ static void add_pool(Painter *painter, bool small) {
   if (!totals.count) return;
   painter->row_bytes = choose_row_bytes(layout, &totals, small);
   Text heading = {0};
-  text_printf(&heading, "%s pool%s: %s in %" PRId64 " segment%s%s, %s free. A row is %s.",
+  text_printf(&heading, "%s pool%s: %s in %" PRId64 " segment%s%s, %s free. Each row spans %s.",
               small ? "Small" : "Large", totals.several_streams ? "s of all streams" : "",
               label_size(totals.bytes).text, totals.count, totals.count == 1 ? "" : "s",
               layout->segments_left_out ? " shown" : "", label_size(totals.free).text,
@@ -205,8 +205,8 @@ static void add_key(PlotFigure *figure, const Capture *capture) {
   if (capture->peak_layout.pending)
     figure_key(figure, SIGN_BOX, COLOUR_PENDING, "awaits a stream", capture->peak_layout.pending);
   if (capture->holes.count) {
-    figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, "one of the largest holes", -1);
-    figure_key(figure, SIGN_PEAK, COLOUR_OOM, "the oldest that pins it", -1);
+    figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, "a large free block", -1);
+    figure_key(figure, SIGN_PEAK, COLOUR_OOM, "oldest tensor in its segment", -1);
   }
   figure_key(figure, SIGN_HEADING, 0, "Allocated", sample->allocated);
   for (Category category = CATEGORY_COUNT; category-- > 0;)

@@ -69,7 +69,7 @@ PlotFigure plot_peaks(const Result *result, int rank, const char *name) {
   }
   add_others(&panels, result, &ranks);
   figure.height = GREATER(figure.height, (panels.names.count + 1) * PANEL_HEIGHT);
-  figure_key(&figure, SIGN_HEADING, 0, "In each step, the most", -1);
+  figure_key(&figure, SIGN_HEADING, 0, "The peak of each step", -1);
   figure_key(&figure, SIGN_LINE, COLOUR_TEXT, "reserved", -1);
   figure_key(&figure, SIGN_BOX, COLOUR_ALLOCATED, "allocated", -1);
   if (result->oom) figure_key(&figure, SIGN_CROSS, COLOUR_OOM, "out of memory", -1);

@@ -23,11 +23,11 @@ double plot_device(PlotFigure *figure, const Result *result, int64_t highest) {
   figure_number(figure, "device_in_view", in_view);
   figure_number(figure, "capacity", (double)capacity / unit);
   figure_number(figure, "usable", (double)usable / unit);
-  figure_key(figure, SIGN_HEADING, 0, in_view ? "The device" : "The device (above the scale)", -1);
+  figure_key(figure, SIGN_HEADING, 0, in_view ? "The GPU" : "The GPU (above the scale)", -1);
   if (usable < capacity) {
     bool limited = usable < capacity - result->config.outside;
     figure_key(figure, SIGN_LINE, COLOUR_EDGE, "capacity", capacity);
-    figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, limited ? "not allowed" : "outside",
+    figure_key(figure, SIGN_BOX, COLOUR_OUTSIDE, limited ? "over the limit" : "CUDA context etc.",
                capacity - usable);
   }
   figure_key(figure, SIGN_DASHES, COLOUR_OOM, usable < capacity ? "usable" : "capacity", usable);

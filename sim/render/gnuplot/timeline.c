@@ -166,7 +166,7 @@ static void add_oom(PlotFigure *figure, const Capture *capture, double unit) {
   figure_number(figure, "has_oom", failure != NULL);
   if (!failure) return;
   Text label = {0};
-  text_printf(&label, "OOM: %s reserved, %s more refused", size_text(failure->reserved).text,
+  text_printf(&label, "OOM: %s reserved, %s more needed", size_text(failure->reserved).text,
               size_text(failure->tried).text);
   figure_string(figure, "oom_label", label.data);
   figure_number(figure, "oom_at", (double)capture->peak_sample.position + 0.5);
@@ -197,7 +197,7 @@ PlotFigure plot_timeline(const Capture *capture, const char *name) {
   double unit =
       plot_device(&figure, result, GREATER(timeline->most_reserved, top_of_request(capture)));
   bool partial = capture->focus.chosen || timeline_has_gaps(timeline);
-  figure_key(&figure, SIGN_HEADING, 0, partial ? "The most in these steps" : "The most", -1);
+  figure_key(&figure, SIGN_HEADING, 0, partial ? "The peak of these steps" : "The peak", -1);
   figure_key(&figure, SIGN_LINE, COLOUR_TEXT, "reserved", timeline->most_reserved);
   figure_key(&figure, SIGN_PEAK, COLOUR_TEXT, "allocated", timeline->highest.allocated);
   figure_key(&figure, SIGN_HEADING, 0, "At that peak", -1);

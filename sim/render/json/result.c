@@ -172,9 +172,8 @@ cJSON *result_to_json(const Result *result) {
   json_add_integer(object, "outside", result->config.outside);
   json_add_integer(object, "usable", config_usable(&result->config));
   cJSON_AddItemToObject(object, "headroom_bytes",
-                        result->oom || result->caught
-                            ? cJSON_CreateNull()
-                            : cJSON_CreateNumber((double)headroom_of(result)));
+                        has_headroom(result) ? cJSON_CreateNumber((double)headroom_of(result))
+                                             : cJSON_CreateNull());
   cJSON_AddBoolToObject(object, "too_close_to_call", is_too_close_to_call(result));
   cJSON *ranks = cJSON_AddArrayToObject(object, "ranks");
   for (int rank = 0; rank < result->rank_count; rank++)

@@ -161,7 +161,7 @@ void chart_write(ColourWriter *writer, const Capture *capture) {
   text_add(writer->text, "Memory over time");
   if (focus->result->distinct.count > 1)
     text_printf(writer->text, " on %s", result_rank_name(focus->result, focus->rank).text);
-  text_add(writer->text, "; a column shows the peak of its time:\n");
+  text_add(writer->text, " (each column shows the peak of its interval):\n");
   add_top(writer, &chart);
   for (int row = ROWS; row > 0; row--) add_row(writer, &chart, row);
   if (chart.by_category)

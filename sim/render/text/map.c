@@ -119,14 +119,14 @@ static void add_the_rest(Text *text, const Capture *capture, const Segment **sho
     free_bytes -= shown[i]->free;
   }
   if (rest)
-    text_printf(text, "%*s in %" PRId64 " more, with %s free\n", SIZE_COLUMNS + 1,
+    text_printf(text, "%*s in %" PRId64 " more segments, with %s free\n", SIZE_COLUMNS + 1,
                 label_size(bytes).text, rest, label_size(free_bytes).text);
 }
 
 static void add_holes(Text *text, const Capture *capture) {
   const PinnedHoles *holes = &capture->holes;
   if (!holes->count) return;
-  text_printf(text, "\nThe largest holes, for a request of %s:\n",
+  text_printf(text, "\nThe largest free blocks, and why none can hold the %s that was needed:\n",
               label_size(capture->focus.failure->request.size).text);
   for (size_t i = 0; i < LESSER(holes->count, HOLES_SHOWN); i++) {
     size_t start = text->size;
@@ -144,7 +144,7 @@ void map_write(ColourWriter *writer, const Capture *capture) {
   size_t count = map_choose_segments(layout, shown, SEGMENTS_SHOWN);
   text_add(writer->text, count ? "Segments " : "No segments ");
   capture_add_moment(writer->text, capture);
-  text_add(writer->text, count < layout->segments.count ? ", those with the most free:\n"
+  text_add(writer->text, count < layout->segments.count ? ", starting with the most free memory:\n"
                          : count                        ? ":\n"
                                                         : ".\n");
   for (size_t i = 0; i < count; i++) {
@@ -154,6 +154,6 @@ void map_write(ColourWriter *writer, const Capture *capture) {
   }
   add_the_rest(writer->text, capture, shown, count);
   if (count) text_add(writer->text, "  " MAP_KEY "\n");
-  if (layout->joined) text_add(writer->text, "  Thinned: small blocks are drawn in groups.\n");
+  if (layout->joined) text_add(writer->text, "  Small blocks are drawn in groups.\n");
   add_holes(writer->text, capture);
 }

@@ -4,7 +4,8 @@
 
 enum { WIDTH = 100 };
 
-static void add_wrapped(Text *text, const char *indent, const char *paragraph) {
+static void add_wrapped(Text *text, const char *indent, const char *later_indent,
+                        const char *paragraph) {
   size_t column = 0;
   for (const char *word = paragraph; *word; word += strspn(word, " ")) {
     size_t length = strcspn(word, " ");
@@ -14,6 +15,7 @@ static void add_wrapped(Text *text, const char *indent, const char *paragraph) {
     if (column && column + 1 + length > WIDTH) {
       text_add(text, "\n");
       column = 0;
+      indent = later_indent;
     }
     text_add(text, column ? " " : indent);
     column += (column ? 1 : strlen(indent)) + length;
@@ -23,20 +25,19 @@ static void add_wrapped(Text *text, const char *indent, const char *paragraph) {
   text_add(text, "\n");
 }
 
-void paragraph_add(Text *text, const char *indent, const char *paragraph) {
+static void add_printable(Text *text, const char *indent, const char *later_indent,
+                          const char *paragraph) {
   Text printable = {0};
   text_add_printable(&printable, paragraph);
-  add_wrapped(text, indent, text_string(&printable));
+  add_wrapped(text, indent, later_indent, text_string(&printable));
   text_free(&printable);
 }
 
+void paragraph_add(Text *text, const char *indent, const char *paragraph) {
+  add_printable(text, indent, indent, paragraph);
+}
+
 void paragraph_add_notes(Text *text, const Strings *notes) {
-  Text joined = {0};
-  for (size_t i = 0; i < notes->count; i++)
-    text_printf(&joined, "%s%s", joined.size ? " " : "", notes->items[i]);
-  if (joined.size) {
-    text_add(text, "\n");
-    paragraph_add(text, "", joined.data);
-  }
-  text_free(&joined);
+  if (notes->count) text_add(text, "\n");
+  for (size_t i = 0; i < notes->count; i++) add_printable(text, "", "  ", notes->items[i]);
 }

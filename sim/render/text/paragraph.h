@@ -6,7 +6,7 @@
 
 /* Adds a paragraph, broken into lines that start with `indent`. Control characters become '?'. */
 void paragraph_add(Text *text, const char *indent, const char *paragraph);
-/* Adds the notes as one paragraph, after an empty line. Nothing if there is none. */
+/* Adds each note on lines of its own, after an empty line. Nothing if there is none. */
 void paragraph_add_notes(Text *text, const Strings *notes);
 
 #endif

@@ -93,6 +93,10 @@ static void add_paragraph(Text *text, void (*write)(Text *, const Result *), con
   text_free(&sentences);
 }
 
+void summary_add_peaks(Text *text, const Result *result) {
+  add_paragraph(text, verdict_add_peaks, result);
+}
+
 static void add_largest_at_peak(Text *text, const Sites *sites, const Census *peak) {
   Text title = {0};
   text_add(&title, "Memory peaks ");
@@ -150,7 +154,7 @@ static void add_summary(Text *text, const Result *result, const RankResult *rank
   for (int64_t i = 0; i < result->about.leading_notes && notes.count; i++, notes.count--)
     paragraph_add(text, "", *notes.items++);
   if (is_too_close_to_call(result)) add_paragraph(text, close_call_add_reason, result);
-  if (!result->oom) add_paragraph(text, verdict_add_peaks, result);
+  if (!result->oom) summary_add_peaks(text, result);
   add_paragraph(text, verdict_add_leak, result);
   if (result->oom) {
     Text reason = {0};

@@ -6,7 +6,7 @@
 
 enum { WORK_BETWEEN_CHECKS = 1 << 18 };
 
-#define ADVICE " without finishing a planned step. Is there an endless loop? --time-limit "
+#define ADVICE " without finishing a step. Is there an endless loop? --time-limit "
 
 static double processor_seconds(void) {
   struct timespec now;

@@ -42,7 +42,7 @@ local function note_missing_gates(Dense)
   function Dense:init(config)
     init(self, config)
     if self.wi_0 then
-      local sentence = "transformers %s has no gated T5, so a later one's is assumed."
+      local sentence = "transformers %s has no gated T5, so that of a later version is assumed."
       sim.note(sentence:format(release.transformers))
     end
   end

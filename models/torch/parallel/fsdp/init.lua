@@ -78,9 +78,9 @@ local function check(network, options)
   if not release.has_fully_shard then
     fail("FSDP's fully_shard needs PyTorch 2.6 or later")
   elseif steps.ranks == 1 then
-    fail("FSDP needs more than one rank")
+    fail("FSDP needs more than one GPU")
   elseif first and not first.on_host and not options.units then
-    fail("fully_shard moves the network to the GPU itself, so don't call cuda() first")
+    fail("fully_shard moves the model to the GPU itself, so don't call cuda() first")
   end
 end
 

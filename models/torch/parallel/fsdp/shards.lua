@@ -16,7 +16,7 @@ function shards.cut(job, place)
   local parameter = place.member
   local shape = shapes.copy(parameter.shape)
   if #shape == 0 then
-    fail("fully_shard can't cut %s.%s, which has no dimensions", place.scope.name, place.name)
+    fail("fully_shard can't shard %s.%s, which has no dimensions", place.scope.name, place.name)
   end
   shape[1] = shapes.ceil_div(shape[1], job.ranks)
   members.hand_over(place)

@@ -47,13 +47,18 @@ end
 local function check_uniform(job, first, place)
   local parameter, name = place.member, ("%s.%s"):format(place.scope.name, place.name)
   if not parameter.dtype.floating then
-    local remedy = "store 4-bit weights in the network's dtype (bnb_4bit_quant_storage)"
+    local remedy = "store 4-bit weights in the model's dtype (bnb_4bit_quant_storage)"
     fail("FSDP 1 can't flatten %s, which is %s; %s", name, parameter.dtype.name, remedy)
   elseif parameter.dtype ~= first.dtype then
-    local message = "FSDP 1 flattens one dtype in a unit, but %s is %s and others are %s"
+    local message = "FSDP 1 needs all parameters of a wrapped module to have one dtype, but %s is "
+      .. "%s and others are %s"
     fail(message, name, parameter.dtype.name, first.dtype.name)
   elseif not job.uses_originals and not parameter.grad_fn ~= not first.grad_fn then
-    fail("FSDP 1 needs use_orig_params, as the unit of %s is only partly trained", name)
+    fail(
+      "FSDP 1 needs use_orig_params, as the wrapped module that holds %s has both frozen and "
+        .. "trained parameters",
+      name
+    )
   end
 end
 

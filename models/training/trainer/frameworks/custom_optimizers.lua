@@ -76,8 +76,8 @@ local function build_low_rank(job, class, title)
   elseif options.optimizer ~= "adamw" then
     sim.note(("Assumes optim: adamw_torch, as LLaMA-Factory has no fused %s."):format(title))
   end
-  local sentence = "%s's projections are made once here. Renewing them later may briefly take as "
-    .. "much as making them does, on top of all the optimizer's state."
+  local sentence = "Simulates only the first computation of %s's projections. Each later one may "
+    .. "briefly take as much memory, on top of all the optimizer's state."
   sim.note(sentence:format(title))
   local optimizer = class(low_rank_groups(job), { rank = options.projection_rank })
   if options.steps_in_backward then

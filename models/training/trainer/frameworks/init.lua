@@ -11,23 +11,52 @@ local frameworks = {}
 
 ---@type Option[]
 frameworks.options = {
-  { "trl", "the release of TRL (default: 1.20)", choices = { "0.24", "1.20" } },
-  { "pure-bf16", "LLaMA-Factory leaves trained weights in 16 bits", default = false },
-  { "freeze-trainable-layers", "LLaMA-Factory trains only so many last layers", kind = "integer" },
-  { "use-dft-loss", "LLaMA-Factory weights each token by its probability", default = false },
-  { "use-eaft-loss", "or by the entropy of the likeliest tokens", default = false },
-  { "use-muon", "LLaMA-Factory's Muon", default = false },
-  { "use-adam-mini", "its Adam-mini", default = false },
-  { "use-galore", "its GaLore", default = false },
+  { "trl", "the version of TRL (default: 1.20)", choices = { "0.24", "1.20" } },
+  { "pure-bf16", "in LLaMA-Factory, leave the trained weights in 16 bits", default = false },
+  { "freeze-trainable-layers", "in LLaMA-Factory, train only the last N layers", kind = "integer" },
+  {
+    "use-dft-loss",
+    "in LLaMA-Factory, weight each token's loss by its probability",
+    default = false,
+  },
+  {
+    "use-eaft-loss",
+    "in LLaMA-Factory, weight each token's loss by the entropy of the likeliest tokens",
+    default = false,
+  },
+  { "use-muon", "use LLaMA-Factory's Muon optimizer", default = false },
+  { "use-adam-mini", "use LLaMA-Factory's Adam-mini optimizer", default = false },
+  { "use-galore", "use LLaMA-Factory's GaLore optimizer", default = false },
   { "galore-rank", "the rank of GaLore's projections", default = 16 },
-  { "galore-layerwise", "GaLore steps each parameter during backward", default = false },
-  { "use-apollo", "its APOLLO", default = false },
+  {
+    "galore-layerwise",
+    "have GaLore update each parameter during the backward pass",
+    default = false,
+  },
+  { "use-apollo", "use LLaMA-Factory's APOLLO optimizer", default = false },
   { "apollo-rank", "the rank of APOLLO's projections", default = 16 },
-  { "apollo-layerwise", "APOLLO steps each parameter during backward", default = false },
-  { "unfrozen-parameters", "axolotl trains only these", kind = "text", value = "PATTERN,..." },
-  { "lora-mlp-kernel", "axolotl's fused LoRA for the MLP", kind = "switch" },
-  { "lora-qkv-kernel", "the same for queries, keys and values", kind = "switch" },
-  { "lora-o-kernel", "the same for the attention's output", kind = "switch" },
+  {
+    "apollo-layerwise",
+    "have APOLLO update each parameter during the backward pass",
+    default = false,
+  },
+  {
+    "unfrozen-parameters",
+    "in axolotl, train only the parameters that match these patterns",
+    kind = "text",
+    value = "PATTERN,...",
+  },
+  { "lora-mlp-kernel", "use axolotl's fused LoRA kernel for the MLP", kind = "switch" },
+  {
+    "lora-qkv-kernel",
+    "use axolotl's fused LoRA kernel for queries, keys and values",
+    kind = "switch",
+  },
+  {
+    "lora-o-kernel",
+    "use axolotl's fused LoRA kernel for the attention's output",
+    kind = "switch",
+  },
 }
 
 local function of(name)

@@ -62,7 +62,9 @@ function llamafactory.translate(arguments, options)
   end
   if model.model_type == "gemma2" and not options.attention then
     options.attention = "eager"
-    sim.note("Assumes that flash-attn isn't installed, so LLaMA-Factory runs Gemma 2 eagerly.")
+    sim.note(
+      "Assumes that flash-attn isn't installed, so LLaMA-Factory runs Gemma 2 with eager attention."
+    )
   end
 end
 
@@ -117,7 +119,7 @@ local function cast_trained_weights(job)
   end)
   if options.lora == 0 and options.dtype ~= "float32" then
     options.dtype = "float32"
-    sim.note("LLaMA-Factory then casts them to float32, unless pure_bf16 is on.")
+    sim.note("LLaMA-Factory casts the trained weights to float32, unless pure_bf16 is on.")
   end
 end
 

@@ -150,7 +150,7 @@ end
 local function check_input(x)
   if autocast.dtype and x.dtype == torch.float32 then
     fail(
-      "the real job fails before memory matters, since this network hands axolotl's LoRA kernels "
+      "the real job fails before memory matters, since this model hands axolotl's LoRA kernels "
         .. "an input in float32. Set lora_qkv_kernel: false, which leaves all of them off"
     )
   end

@@ -43,7 +43,10 @@ end
 
 function trl.translate(arguments, options)
   if not arguments.trl then
-    sim.note("Assumes TRL 1.20, which never holds all the logits; --trl 0.24 does.")
+    sim.note(
+      "Assumes TRL 1.20, which computes the logits a chunk at a time; --trl 0.24 keeps them all "
+        .. "at once."
+    )
   end
   options.has_old_trl = is_old(arguments)
   if not options.has_old_trl and not arguments.dpo and options.label_smoothing == 0 then

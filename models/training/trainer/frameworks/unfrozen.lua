@@ -55,7 +55,11 @@ function unfrozen.apply(job)
   if job.options.lora > 0 or job.options.quantize then
     fail("unfrozen_parameters isn't modelled with adapters or quantized weights")
   elseif not unfrozen.is_readable(list) then
-    fail("unfrozen_parameters %s: only characters, classes and a few repeats are modelled", list)
+    fail(
+      "unfrozen_parameters %s: this regular expression is too complex; only characters, character "
+        .. "classes and a few repeats are modelled",
+      list
+    )
   end
   job.network:requires_grad_(false)
   for expression in list:gmatch("[^,]+") do

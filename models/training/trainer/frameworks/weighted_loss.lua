@@ -8,7 +8,10 @@ local F, hold = torch.nn.functional, torch.hold
 local LIKELIEST = 20
 
 local function entropy_of_likeliest(logits)
-  sim.note("Assumes that every token has a label. EAFT copies the logits of only those that do.")
+  sim.note(
+    "Assumes that every token has a label. With fewer, EAFT needs less, as it copies only their "
+      .. "logits."
+  )
   local labelled = hold(logits:clone())
   return hold((labelled:topk(LIKELIEST, -1))):sum(-1)
 end

@@ -211,7 +211,7 @@ local function notes_of(job)
   local is_pasted = job.file or job.launch.program or job.ds_config or job.config_file
   if job.is_detected then
     local kind = job.dialect.name == "trl" and not options.dpo and " for SFT" or ""
-    local sentence = "Reads %s as a file of %s%s; --framework sets that."
+    local sentence = "Reads %s as a config for %s%s; --framework sets that."
     notes[#notes + 1] = sentence:format(job.file.name, job.dialect.title, kind)
   end
   if is_pasted and not job.chosen.model_name_or_path then

@@ -49,7 +49,10 @@ local function merge(block, pass, keys)
   end
   local matches = #block == 0 and {} or align(old_keys, keys)
   if not matches then
-    refusal.at(first_difference(block, pass, keys), "its recordings part, and differ too much")
+    refusal.at(
+      first_difference(block, pass, keys),
+      "its recordings diverge, and differ too much from there on"
+    )
   end
   for i, item in ipairs(pass.items) do
     if matches[i] then

@@ -69,8 +69,8 @@ local function describe_other_tensors(runs)
     worst = run.comparison.differing_share > worst.comparison.differing_share and run or worst
   end
   local share, site = worst.comparison.differing_share, worst.comparison.furthest
-  local text = "With %s, %.0f%% of the bytes that the script allocates come in other sizes than "
-    .. "the scenario has, most of all at %s."
+  local text = "With %s, %.0f%% of the bytes that the script allocates are in tensors whose sizes "
+    .. "the scenario doesn't match, above all at %s."
   return share > MOST_DIFFERING
       and site
       and text:format(data_of(worst), 100 * share, refusal.place(site))
@@ -93,7 +93,7 @@ function checks.misses(runs)
       host.size_text(comparison.recorded[measure.key])
     )
     if share > measure.limit then
-      refusal.at(site, "the sizes follow no formula that was found, so %s", figures)
+      refusal.at(site, "no formula was found for the tensors' sizes, so %s", figures)
     elseif share > measure.tolerance then
       local text = "The scenario is off by up to %.1f%% at the recorded shapes: %s. They differ "
         .. "most at %s."

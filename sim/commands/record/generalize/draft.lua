@@ -36,8 +36,8 @@ local function describe_gaps(learned, peak)
   local bound, unexplained =
     largest_of(learned.bounds, "excess"), largest_of(learned.unexplained, "bytes")
   if bound then
-    local text = "Of the scenario's sizes, %d follow%s no formula, and a bound stands in for "
-      .. "each. At the shapes learned from, it is at most %s too large, at %s."
+    local text = "Of the scenario's tensor sizes, %d follow%s no formula, so an upper bound is "
+      .. "used for each. At the recorded shapes a bound is at most %s too large, at %s."
     local count = #learned.bounds
     sentences[1] = text:format(
       count,
@@ -47,11 +47,11 @@ local function describe_gaps(learned, peak)
     )
   end
   if unexplained and unexplained.bytes > MOST_UNEXPLAINED * peak then
-    local cause = "the steps differ, and neither the shape nor the step's number says how. "
-      .. "Does the script choose by chance, or by a tensor's value?"
+    local cause = "the steps differ in a way that neither the batch's shape nor the step's number "
+      .. "explains. Does the script branch on a random number, or on a tensor's value?"
     refusal.at(unexplained.site, cause)
   elseif unexplained then
-    local text = "Some tensors come or go in only some steps, for no reason that shows in the "
+    local text = "Some tensors are allocated or freed in only some steps, whatever the batch's "
       .. "shape, and the scenario treats all steps alike. The largest has %s, at %s."
     table.insert(
       sentences,
@@ -70,8 +70,9 @@ local function describe_first_shape(read)
     smaller = smaller + (samples.product(shape.values) < samples.product(first) and 1 or 0)
     larger = larger + (samples.product(shape.values) > samples.product(first) and 1 or 0)
   end
-  local text = "The first batch was also the %s. Assumes that what only it did comes from its "
-    .. "being first; a placeholder for the length would tell."
+  local text = "The first batch was also the %s. Assumes that allocations seen only in that batch "
+    .. "are due to its being first, and not to its size; recording with {seq} in the command "
+    .. "would settle that."
   return (smaller == 0) ~= (larger == 0) and text:format(smaller == 0 and "smallest" or "largest")
     or nil
 end

@@ -17,7 +17,7 @@ local HEAD = [[
 local learned = require("training.learned")]]
 
 local REMARKS = {
-  setup = "Everything before the first batch.",
+  setup = "What the script allocates before its first batch.",
   train = "A batch's forward and backward pass. `micro` counts the step's batches, up to 3.",
   update = "The optimizer's step.",
   evaluate = "A batch of evaluation.",

@@ -62,7 +62,7 @@ end
 
 local function describe(request, about, lines)
   local page, runs = Page.new(), request.draft.runs
-  local rows = { { "shape", "for", "allocated", "error", "reserved", "error", "same sizes" } }
+  local rows = { { "shape", "used for", "allocated", "error", "reserved", "error", "same sizes" } }
   for i, run in ipairs(runs) do
     rows[i + 1] = row_of(run, #runs == 1)
   end

@@ -56,7 +56,9 @@ local function varying_axis(recordings, first_axis)
     local batches = training_batches(recording)
     for axis = first_axis, #(batches[1] or {}) do
       if varies(batches, axis) and not always_agree(batches, axis, found or axis) then
-        fail("the script can't be learned: its inputs vary along two axes besides the batch's")
+        fail(
+          "the script can't be learned: its inputs vary in two dimensions besides the batch size"
+        )
       end
       found = found or varies(batches, axis) and axis or nil
     end

@@ -94,7 +94,7 @@ local function learn_column(learning, column)
     learn_tensor(learning, column)
   elseif kind == "turns" then
     column.size = sizes.exact(learning.space, column.bytes)
-      or refusal.at(column.site, "the number of a loop's turns follows no formula")
+      or refusal.at(column.site, "the number of a loop's iterations follows no formula")
   end
 end
 

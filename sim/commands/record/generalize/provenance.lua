@@ -4,7 +4,7 @@ local checks = require("commands.record.generalize.checks")
 local provenance = {}
 
 -- These notes of a recording are about that one run, and not about the job.
-local PASSING_NOTES = { "^The command was stopped after", "^The script was given the memory" }
+local PASSING_NOTES = { "^The command was stopped after", "^The script itself saw no OOM" }
 local AGREEMENT = "^Recorded from PyTorch .*, whose allocator did the same"
 local USUAL_DEVICE = { ["alloc-conf"] = "", addresses = "down" }
 
@@ -22,12 +22,12 @@ local function assumptions_of(draft, origin)
     .. "script does only later, such as an evaluation or a checkpoint, is left out."
   local list = { steady:format(#draft.first_steps + 1) }
   if draft.follows_longest then
-    list[#list + 1] =
-      "The script sizes its network by {seq}, so that gets the run's longest length."
+    list[#list + 1] = "The size of the script's model depends on {seq}, so the model is built for "
+      .. "the run's longest sequence."
   end
   if draft.has_thresholds then
-    list[#list + 1] = "Where the script changes its way between two recorded shapes, that is "
-      .. "assumed to be at the roundest number between them."
+    list[#list + 1] = "Where the script allocates differently at two recorded shapes, the switch "
+      .. "is assumed to come at the roundest number between them."
   end
   table.move(draft.assumptions, 1, #draft.assumptions, #list + 1, list)
   for _, note in ipairs(origin.notes) do
@@ -40,8 +40,7 @@ local function facts_of(draft, origin)
   local options = origin.options
   local versions =
     table.concat({ "PyTorch " .. options.torch, table.unpack(origin.packages) }, ", ")
-  local facts =
-    { ("Recorded with %s, for the %s."):format(versions, options.gpu or "default card") }
+  local facts = { ("Recorded with %s, for the %s."):format(versions, options.gpu or "default GPU") }
   if draft.shape_names ~= "" then
     facts[2] = ("Learned from %s = %s."):format(
       draft.shape_names,

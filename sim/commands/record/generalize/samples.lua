@@ -19,7 +19,7 @@ local function read_steps(recording)
   local count = #steps < recording.wanted_steps and #steps - 1 or recording.wanted_steps
   if count < FEWEST_STEPS then
     local fault = "the script can't be learned: at %s it ended after %d optimizer steps, and it "
-      .. "takes %d to see them settle"
+      .. "takes %d to see them repeat"
     fail(fault, recording.name, #steps, FEWEST_STEPS + 1)
   end
   return table.move(steps, 1, count, 1, {})

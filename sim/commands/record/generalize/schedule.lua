@@ -60,7 +60,7 @@ function schedule.find(recordings, fewest_first)
     count = count - 1
   end
   if count == #steps - 1 then
-    local fault = "the script can't be learned: its steps don't settle, since step %d has %s and "
+    local fault = "the script can't be learned: its steps don't repeat, since step %d has %s and "
       .. "step %d has %s. Try another number for --steps"
     fail(fault, count, describe(steps[count]), #steps, steady)
   end

@@ -41,7 +41,8 @@ local function allocation(verb, column, size, category)
     category,
     origin_of(column)
   )
-  return text, size.is_bound and (" -- a bound, up to %d bytes over"):format(size.excess)
+  return text,
+    size.is_bound and (" -- an upper bound, at most %d bytes too large"):format(size.excess)
 end
 
 local function add_allocation(lines, condition, ...)

@@ -13,8 +13,9 @@ def _check(torch: ModuleType) -> None:
     version = torch.__version__
     if not hasattr(ctypes.CDLL(None), "standin_record"):
         notes.refuse(
-            "the CUDA stand-in isn't loaded in the command's Python. Either the command replaces "
-            "LD_PRELOAD, or the temporary folder is mounted noexec; TMPDIR sets another"
+            "oomsim's substitute for CUDA isn't loaded in the command's Python. Either the "
+            "command replaces LD_PRELOAD, or the temporary folder is mounted noexec; TMPDIR sets "
+            "another"
         )
     if not torch.version.cuda:
         notes.refuse(

@@ -18,7 +18,7 @@ def _write_checkpoint(cls: Any, name: Any, options: Any) -> str:
     config = cls.load_config(name, **where)
     if config.get("quantization_config"):
         notes.refuse(
-            f"--no-weights can't stand in for {name}, whose checkpoint is quantized. Record "
+            f"--no-weights can't load {name}, whose checkpoint is quantized. Record "
             "without it, or name the unquantized model"
         )
     folder = checkpoint.new_folder()

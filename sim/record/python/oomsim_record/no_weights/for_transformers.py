@@ -74,7 +74,7 @@ def _quantize_while_loading(name: Any, saved: Options, config: Any, options: Opt
 
     if not saved.get("load_in_4bit") and not saved.get("load_in_8bit"):
         notes.refuse(
-            f"--no-weights can't stand in for {name}, whose checkpoint is quantized with "
+            f"--no-weights can't load {name}, whose checkpoint is quantized with "
             f"{saved.get('quant_method')}. Record without it, or name the unquantized model"
         )
     vars(config).pop("quantization_config", None)

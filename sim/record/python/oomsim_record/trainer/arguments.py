@@ -43,7 +43,7 @@ def _passed_on(job: Job, fields: Any) -> Dict[str, Any]:
         if key in fields and key not in OF_A_WHOLE_RUN:
             values[key] = json.loads(setting["json"])
         elif setting["must_pass"]:
-            notes.refuse(f"{key} is no field of TrainingArguments; record your own command")
+            notes.refuse(f"{key} isn't in TrainingArguments; record your own command")
         else:
             notes.add(f"{key} was left out.")
     return values

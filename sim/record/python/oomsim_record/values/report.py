@@ -16,7 +16,7 @@ MOST_PLACES = 20  # for each assumption
 _ASSUMPTIONS = {
     Basis.RANDOM: "Random numbers are seeded, but aren't those that a GPU draws",
     Basis.TOKENS: "Tokens that the model chooses are assumed never to end the sequence",
-    Basis.ROUTING: "Choices among scores, such as of experts, are assumed to be balanced",
+    Basis.ROUTING: "Choices made from scores, such as routing to experts, are assumed to be even",
     Basis.WEIGHTS: "Values that depend on the weights are assumed to be 0, so nothing overflows",
     Basis.NOT_COMPUTED: "Integers from kernels that oomsim doesn't compute are assumed to be 0",
 }
