@@ -1,4 +1,4 @@
-local option_names = require("option_names")
+local option_names = require("sim.option_names")
 
 --- Raises an error for the user. The host adds the scenario's file and line.
 ---@param format string

@@ -1,6 +1,5 @@
-// Reads what sim/render/html put into the page. Long lists come as flat rows of numbers.
-// Sizes are bytes. A clip is a run of events. Its position 0 is the state before the first event,
-// and position n the state after the nth.
+// Reads the run and its ranks, which sim/render/html put into the page. Long lists come as flat
+// rows of numbers. Sizes are bytes, and events are counted from the start of a rank's run.
 "use strict";
 
 /**
@@ -8,56 +7,71 @@
  * @property {string} headline
  * @property {string} caption
  * @property {string} reason
+ * @property {string} leak
+ * @property {string} closeCall why the verdict may turn round, or ""
+ * @property {boolean} isAtRisk it is a close call, leaks or catches OOMs
  * @property {string} message PyTorch's, or ""
- * @property {string} command
  * @property {string[]} notes
+ * @property {number} leadingNotes so many of the first belong right under the verdict
  * @property {number} capacity
+ * @property {boolean} isCapacityAssumed
  * @property {number} usable
+ * @property {number} steps
+ * @property {number} rankCount
+ * @property {boolean} isSnapshot
+ * @property {[number, number]} [chosenSteps] the first and the last of --show-steps
+ * @property {number} longestChosenStep how many events of such a step a report can hold
+ * @property {string} command as it was typed
+ * @property {string} rerun the same without the flags that choose what is shown or written
+ * @property {string} afterRerun its words from "--" on
+ * @property {string} adviseCommand writes this report again with remedies; or ""
+ * @property {string} path of this file, quoted for a shell
  * @property {{label: string, colour: string}[]} categories
  * @property {string[]} actions a sentence with blanks for each kind of event
  * @property {string[]} decisions the same for each of the allocator's decisions
- * @property {RankSummary[]} ranks those that have a map
- * @property {number} otherRanks how many have none
+ * @property {Rank[]} ranks
+ * @property {number} otherRanks how many are left out
  * @property {StepPeaks} [otherHistory] the highest among those
+ * @property {Advice} [advice]
  *
- * @typedef {{name: string, allocated: number, reserved: number, retries: number, failed: boolean,
- *   nearCeiling: boolean}} RankSummary
+ * @typedef {object} Rank
+ * @property {string} name
+ * @property {number} number as --show-rank takes it
+ * @property {number} allocated at its peak
+ * @property {number} reserved at its peak
+ * @property {number} inUse the peak of the reserved memory that couldn't be released
+ * @property {number} retries
+ * @property {number} caught how many OOMs it caught
+ * @property {number} events
+ * @property {number} eventsBeforeTrace these only stand for what a snapshot begins with
+ * @property {boolean} nearCeiling
+ * @property {boolean} hasLines whether its tensors have source lines
+ * @property {any} [timeline] for readTimeline
+ * @property {StepPeaks} [history]
+ * @property {Bookmark[]} bookmarks in the order of time
+ * @property {ClipEntry[]} clips in the order of time
+ * @property {TensorGroup[]} largest at the OOM, or else at the peak
+ * @property {TensorGroup[]} pins
+ * @property {TensorGroup[]} leftBehind
+ * @property {Oom} [oom]
+ *
+ * @typedef {{step: number, event: number}} Instant
+ * @typedef {{step: number, event?: number}} Place without an event, the step's fullest one
+ * @typedef {"start" | "origin" | "jump" | "mostReserved" | "retry" | "leastHeadroom" |
+ *   "chosenPeak" | "peak" | "caught" | "oom"} BookmarkKind
+ * @typedef {Instant & {kinds: BookmarkKind[], growth: number, phase: string | null}} Bookmark
+ *   the most telling kind is the first
+ * @typedef {{site: string, bytes: number, count: number, category: number, firstStep: number,
+ *   lastStep: number, name?: string, callers?: string}} TensorGroup
+ * @typedef {Instant & {size: number, tensor: number, left: number, stranded: number,
+ *   holeCount: number, isFromHoles: boolean, origins: Origin[], originCaveat: string}} Oom
+ * @typedef {Instant & {stranded: number, segments: string}} Origin
  * @typedef {{spans: number[], width: number, steps: number, note: string}} StepPeaks
- * @typedef {{op: string, module: string, source?: string}} Site
- * @typedef {{position: number, step: number, allocated: number, reserved: number,
- *   byCategory: number[]}} Sample
- * @typedef {{points: Sample[], steps: {step: number, position: number}[], stairs: boolean,
- *   length: number, note: string}} Timeline
- * @typedef {{address: number, size: number, stream: number, small: boolean, born: number,
- *   gone: number}} Segment
- * @typedef {{address: number, size: number, requested: number, site: Site, category: number,
- *   step: number, count: number, born: number, freed: number, gone: number}} UsedBlock
- * @typedef {{action: number, site: Site, size: number, stream: number, decisions: number[][],
- *   allocated: number, reserved: number, byCategory: number[]}} ClipState
- * @typedef {{address: number, size: number, segment: number, pin: number, fault: string,
- *   pinnedBy: string}} Hole
- * @typedef {{step: number, position: number, phase: string, size: number, site: Site, left: number,
- *   stranded: number, holeCount: number, holes: Hole[], origins: Origin[],
- *   originCaveat: string}} Oom
- * @typedef {{step: number, stranded: number, segments: string, mark: string}} Origin
- *
- * @typedef {object} Clip
- * @property {number} step
- * @property {number} event the number of the event before the first
- * @property {number | null} peak the position, if this clip holds it
- * @property {number | null} oom
- * @property {Timeline} timeline
- * @property {Segment[]} segments the oldest first
- * @property {UsedBlock[]} usedBlocks the blocks that aren't free, in the order of addresses
- * @property {ClipState[]} states
- * @property {string} note
- *
- * @typedef {{summary: RankSummary, clips: Clip[], oom: Oom | null, timeline?: Timeline,
- *   history?: StepPeaks}} Rank
+ * @typedef {{allocated: number, reserved: number, byCategory: number[]}} Totals
+ * @typedef {Instant & Totals & {position: number}} Sample
+ * @typedef {{points: Sample[], steps: (Instant & {position: number})[], stairs: boolean,
+ *   length: number, note: string}} Timeline a step's event is the one before its first
  */
-
-/** The first members of Action in sim/engine/observe/event_record.h, and its END_PHASE. */
-const ACTION = { allocate: 0, fail: 1, endPhase: 6 };
 
 /** @param {string} id */
 function readJson(id) {
@@ -80,11 +94,21 @@ function rowsOf(flat, width) {
 }
 
 /**
+ * @template T
+ * @param {T[]} list one that isn't empty
+ * @param {(item: T) => number} measure
+ * @returns {T} the first of the greatest
+ */
+function greatestOf(list, measure) {
+  return list.reduce((best, item) => (measure(item) > measure(best) ? item : best));
+}
+
+/**
  * @param {number[]} row
  * @returns {Sample}
  */
-function readSample([position, step, allocated, reserved, ...byCategory]) {
-  return { position, step, allocated, reserved, byCategory };
+function readSample([position, step, event, allocated, reserved, ...byCategory]) {
+  return { position, step, event, allocated, reserved, byCategory };
 }
 
 /**
@@ -92,83 +116,16 @@ function readSample([position, step, allocated, reserved, ...byCategory]) {
  * @returns {Timeline}
  */
 function readTimeline(raw) {
-  const points = rowsOf(raw.points, 4 + run.categories.length).map(readSample);
-  const steps = rowsOf(raw.steps, 2).map(([step, position]) => ({ step, position }));
+  const points = rowsOf(raw.points, 5 + run.categories.length).map(readSample);
+  const steps = rowsOf(raw.steps, 3).map(([step, position, event]) => ({ step, position, event }));
   const length = points.length ? points[points.length - 1].position : 0;
   return { points, steps, length, stairs: raw.stairs, note: raw.note };
 }
 
 /**
- * @param {any} raw
- * @returns {Segment[]}
+ * A snapshot without a trace has one state, and no time.
+ * @param {Rank} rank
  */
-function readSegments(raw) {
-  let address = 0;
-  return rowsOf(raw.segments, 6).map(([distance, size, stream, small, born, gone]) => {
-    address += distance;
-    return { address, size, stream, small: small > 0, born, gone: gone || Infinity };
-  });
-}
-
-/**
- * @param {any} raw
- * @param {Site[]} sites
- * @returns {UsedBlock[]}
- */
-function readUsedBlocks(raw, sites) {
-  let address = 0;
-  return rowsOf(raw.usedBlocks, 10).map((row) => {
-    const [distance, size, padding, site, category, stepsAgo, count, born, freed, gone] = row;
-    address += distance;
-    const life = { born, freed: freed || Infinity, gone: gone || Infinity };
-    const origin = { site: sites[site], category, step: raw.step - stepsAgo };
-    return { address, size, requested: size - padding, count, ...origin, ...life };
-  });
-}
-
-/**
- * A state's totals come as the change from the state before.
- * @param {any} raw
- * @param {Site[]} sites
- * @param {number[][][]} decisionLists
- * @returns {ClipState[]}
- */
-function readStates(raw, sites, decisionLists) {
-  let { allocated, reserved, byCategory } = readSample(raw.opening);
-  const nothing = { action: -1, site: { op: "", module: "" }, size: 0, stream: 0, decisions: [] };
-  /** @type {ClipState[]} */
-  const states = [{ ...nothing, allocated, reserved, byCategory }];
-  for (const [action, site, size, stream, category, list, more, taken] of rowsOf(raw.states, 8)) {
-    allocated += more;
-    reserved += taken;
-    byCategory = byCategory.map((bytes, i) => (i === category ? bytes + more : bytes));
-    const totals = { allocated, reserved, byCategory };
-    const decisions = decisionLists[list];
-    states.push({ action, site: sites[site], size, stream, decisions, ...totals });
-  }
-  return states;
-}
-
-/**
- * @param {number} index in run.ranks
- * @returns {Rank}
- */
-function readRank(index) {
-  const raw = readJson(`rank-${index}`);
-  const sites = rowsOf(raw.sites, 3).map(([op, module, source]) => ({ op, module, source }));
-  const decisionLists = raw.decisionLists.map((/** @type {number[]} */ list) => rowsOf(list, 3));
-  const clips = raw.clips.map((/** @type {any} */ clip) => ({
-    ...clip,
-    timeline: readTimeline(clip.timeline),
-    segments: readSegments(clip),
-    usedBlocks: readUsedBlocks(clip, sites),
-    states: readStates(clip, sites, decisionLists),
-  }));
-  return {
-    summary: run.ranks[index],
-    clips,
-    oom: raw.oom && { ...raw.oom, site: sites[raw.oom.site] },
-    timeline: raw.timeline && readTimeline(raw.timeline),
-    history: raw.history,
-  };
+function isTimeless(rank) {
+  return rank.events === rank.eventsBeforeTrace;
 }

@@ -53,31 +53,58 @@ function keyItem(look, label, bytes) {
 }
 
 /**
- * Shows lines beside the pointer, inside the window; without lines it hides them.
- * @param {MouseEvent} pointer
- * @param {string[]} lines
+ * @param {string} classes
+ * @param {() => void} act
+ * @param {(string | Node)[]} children
  */
-function showTip(pointer, lines) {
-  const tip = byId("tip");
-  tip.hidden = lines.length === 0;
-  tip.replaceChildren(...lines.map((line) => make("p", "", line)));
-  tip.style.left = "0";
-  const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
-  const below = pointer.clientY + 18 + tip.offsetHeight < window.innerHeight;
-  tip.style.left = `${Math.max(8, Math.min(pointer.clientX + 12, room))}px`;
-  tip.style.top = `${Math.max(0, pointer.clientY + (below ? 18 : -tip.offsetHeight - 12))}px`;
+function makeButton(classes, act, ...children) {
+  const button = make("button", classes, ...children);
+  button.onclick = act;
+  return button;
 }
 
 /**
- * @param {HTMLElement} element
- * @param {(x: number, y: number) => string[]} describe from the element's top left
+ * A bar in a list, as a share of the list's longest.
+ * @param {number} share
+ * @param {string} [colour]
  */
-function tipOnHover(element, describe) {
-  element.onpointermove = element.onpointerdown = (pointer) => {
-    const box = element.getBoundingClientRect();
-    showTip(pointer, describe(pointer.clientX - box.left, pointer.clientY - box.top));
-  };
-  element.onpointerleave = (pointer) => {
-    if (pointer.pointerType === "mouse") showTip(pointer, []);
-  };
+function makeBar(share, colour = "") {
+  const fill = make("span", "fill");
+  fill.style.width = `${100 * share}%`;
+  fill.style.background = fill.style.borderColor = colour;
+  return make("span", "track", fill);
+}
+
+/**
+ * An element with nothing to say takes no room.
+ * @param {string} id
+ * @param {string} text
+ */
+function showText(id, text) {
+  byId(id).textContent = text;
+  byId(id).hidden = !text;
+}
+
+/**
+ * Keeps an element at its greatest height so far, so that what lies below holds still.
+ * @param {HTMLElement} element
+ */
+function holdHeight(element) {
+  element.style.minHeight = `${element.offsetHeight}px`;
+}
+
+/**
+ * The pixels to draw in. An element may have none, as in a hidden frame.
+ * @param {HTMLElement} element
+ */
+function widthOf(element) {
+  return Math.max(element.clientWidth, 200);
+}
+
+/**
+ * Such keys are the browser's.
+ * @param {KeyboardEvent} event
+ */
+function hasModifier({ ctrlKey, metaKey, altKey }) {
+  return ctrlKey || metaKey || altKey;
 }

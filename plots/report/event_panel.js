@@ -1,48 +1,25 @@
 // The words beside the map: what the event did and why, and what is alive afterwards.
 "use strict";
 
-/** @typedef {{name: string, first: number, last: number}} Phase */
-
-/**
- * An event of its own ends each phase, but the failing one never ends.
- * @param {Clip} clip
- * @param {Oom | null} oom
- */
-function phasesOf(clip, oom) {
-  /** @type {Phase[]} */
-  const phases = [];
-  let first = 0;
-  clip.states.forEach(({ action, site }, last) => {
-    if (action !== ACTION.endPhase) return;
-    phases.push({ name: site.op, first, last });
-    first = last;
-  });
-  if (oom && clip.oom !== null && clip.oom > first)
-    phases.push({ name: oom.phase, first, last: clip.oom });
-  return phases;
-}
-
 /**
  * @param {Clip} clip
- * @param {number} index
- * @param {Phase[]} phases
+ * @param {number} position
  */
-function showEventPanel(clip, index, phases) {
-  const state = clip.states[index];
-  const phase = phases.find(({ last }) => index <= last);
-  const place = [`Step ${clip.step}`, phase && phase.name, `event ${clip.event + index}`];
-  byId("place").textContent = place.filter(Boolean).join(", ");
-  byId("action").textContent = actionText(state);
-  byId("action").classList.toggle("failed", state.action === ACTION.fail);
+function showEventPanel(clip, position) {
+  const state = clip.states[position];
+  const phase = clip.phases.find(({ last }) => position <= last);
+  const place = [`Step ${clip.step}`, phase && phaseText(phase), `event ${clip.event + position}`];
+  const { tensor, action } = state;
+  const name = tensor && action <= ACTION.free ? tensor.name : "";
+  showText("place", place.filter(Boolean).join(", "));
+  showText("totals", totalsText(state));
+  showText("action", actionText(state));
+  showText("tensor-name", name && `It is ${name}.`);
+  byId("action").classList.toggle("failed", action === ACTION.fail);
   byId("decisions").replaceChildren(
     ...state.decisions.map((reason) => make("li", "", reasonText(reason)))
   );
-}
-
-/** Keeps the event panel at its greatest height so far, so that what lies below holds still. */
-function holdEventPanelHeight() {
-  const told = byId("told");
-  told.style.minHeight = `${told.offsetHeight}px`;
+  holdHeight(byId("told"));
 }
 
 /**
@@ -58,19 +35,44 @@ function totalItem(label, bytes) {
  * @param {number[]} categories those of the whole clip, so that the key holds still
  * @param {{waits: boolean, holes: boolean}} marks which of these the map may show
  */
-function showMapKey({ allocated, reserved, byCategory }, categories, marks) {
+function showMapKey({ allocated, reserved, byCategory, action }, categories, marks) {
   const holes = [
-    keyItem("hole", "a hole that couldn't serve"),
-    keyItem("pin", "the oldest tensor that pins it"),
+    keyItem("hole", "a free block that couldn't be used"),
+    keyItem("pin", "the oldest tensor in its segment"),
   ];
+  const current = action < 0 ? [] : [keyItem("current", "this event's block")];
   byId("map-key").replaceChildren(
     totalItem("Allocated", allocated),
-    ...categories.map((i) =>
-      keyItem(run.categories[i].colour, run.categories[i].label, byCategory[i])
-    ),
+    ...categories.map((i) => keyItem(categoryColour(i), run.categories[i].label, byCategory[i])),
     totalItem("Reserved", reserved),
     keyItem("free", "not allocated", reserved - allocated),
     ...(marks.waits ? [keyItem("pending", "freed, but awaits a stream")] : []),
-    ...(marks.holes ? holes : [keyItem("current", "this event's block")])
+    ...(marks.holes ? holes : current)
   );
+}
+
+/**
+ * Those that the clip's step has made or, if they are expandable, changed so far.
+ * @param {Clip} clip
+ * @param {number} position
+ */
+function newSegmentsAt(clip, position) {
+  return clip.segments.filter(
+    (segment) => isThere(segment, position) && (segment.born > 0 || segment.step === clip.step)
+  );
+}
+
+/**
+ * @param {Clip} clip
+ * @param {Emphasis} emphasis
+ */
+function emphasisText(clip, { holes, segments }) {
+  if (holes.length)
+    return "The request failed. The segments with the largest free blocks stand out.";
+  if (!segments.length) return "Each outline is a segment, and each colour in it a tensor.";
+  if (segments.some((segment) => !segment.step))
+    return `The segments outlined in blue are new or have grown in step ${clip.step}.`;
+  const bytes = segments.reduce((sum, { size }) => sum + size, 0);
+  const made = `${counted(segments.length, "new segment")} (${sizeText(bytes)})`;
+  return `Step ${clip.step} has made ${made}, outlined in blue.`;
 }

@@ -2,49 +2,57 @@
 "use strict";
 
 /**
- * @param {Oom} oom
- * @param {string} look
  * @param {number} size
  * @param {string} why
+ * @param {{longest: number, wanted: number}} scale
  */
-function measureRow(oom, look, size, why) {
-  const longest = Math.max(oom.size, oom.left, ...oom.holes.map((hole) => hole.size));
-  const [fill, wanted] = [make("span", "fill"), make("span", "wanted")];
-  fill.style.width = `${(100 * size) / longest}%`;
-  wanted.style.left = `${(100 * oom.size) / longest}%`;
-  const parts = [
-    make("span", "size", sizeText(size)),
-    make("span", "track", fill, wanted),
-    make("span", "why", why),
-  ];
-  return make(look === "hole" ? "button" : "div", `measure ${look}`, ...parts);
+function measureParts(size, why, { longest, wanted }) {
+  const [bar, mark] = [makeBar(size / longest), make("span", "wanted")];
+  mark.style.left = `${(100 * wanted) / longest}%`;
+  bar.append(mark);
+  return [make("span", "size", sizeText(size)), bar, make("span", "why", why)];
 }
 
 /** @param {Oom} oom */
-function holesNote({ holes, holeCount, stranded }) {
-  if (!holes.length) return "There was no free block: all that was reserved was in use.";
+function holesNote({ holeCount, stranded }) {
+  if (!holeCount) return "There was no free block: all that was reserved was in use.";
   return (
-    `${sizeText(stranded)} was stranded in ${counted(holeCount, "hole")}. A segment or page goes ` +
-    "back only when nothing in it is alive. Choose a hole to find it on the map."
+    `${sizeText(stranded)} was reserved but stranded in ${counted(holeCount, "free block")}. ` +
+    "PyTorch can give a segment back only when no tensor in it is alive, so one tensor can keep " +
+    "all of it reserved. Choose a free block to find it on the map."
   );
 }
 
 /**
- * @param {Oom | null} oom
- * @param {(hole: Hole) => void} choose
+ * @param {Rank} rank
+ * @param {Oom} oom
  */
-function showHoles(oom, choose) {
+function holesOfOom(rank, oom) {
+  const entry = findClip(rank, oom);
+  return entry ? holesAt(readClip(rank, entry), oom.event - entry.event) : [];
+}
+
+/**
+ * @param {Rank} rank
+ * @param {Visit} visit
+ */
+function showHoles(rank, visit) {
+  const { oom } = rank;
   byId("oom").hidden = !oom;
   if (!oom) return;
-  const rows = oom.holes.map((hole, i) => {
-    const row = measureRow(oom, "hole", hole.size, `${i + 1}: ${hole.fault}; ${hole.pinnedBy}`);
-    row.onclick = () => choose(hole);
-    return row;
-  });
+  const holes = holesOfOom(rank, oom);
+  const longest = Math.max(oom.size, oom.left, ...holes.map((hole) => hole.size));
+  const scale = { longest, wanted: oom.size };
+  const tensor = tables.tensors[oom.tensor];
+  const request = tensor.name ? `${tensor.name} (${siteText(tensor)})` : siteText(tensor);
   byId("oom-bars").replaceChildren(
-    measureRow(oom, "request", oom.size, `asked for by ${siteText(oom.site)}`),
-    measureRow(oom, "device", oom.left, "left on the device"),
-    ...rows
+    make("div", "measure request", ...measureParts(oom.size, `requested for ${request}`, scale)),
+    make("div", "measure device", ...measureParts(oom.left, "free on the GPU", scale)),
+    ...holes.map((hole, i) => {
+      const why = `free block ${i + 1}: ${hole.fault}; ${hole.pinnedBy}`;
+      const parts = measureParts(hole.size, why, scale);
+      return makeButton("measure hole", () => visit(oom, "map", i), ...parts);
+    })
   );
-  byId("oom-note").textContent = holesNote(oom);
+  showText("oom-note", holesNote(oom));
 }

@@ -1,66 +1,62 @@
-// Fills in the page, and follows the rank selector, the keyboard and the window's width.
+// Fills in the page, and follows the rank selector, the keyboard, the window's width and the theme.
 "use strict";
 
-function showVerdict() {
-  document.title = `oomsim: ${run.headline}`;
-  byId("caption").textContent = run.caption;
-  byId("headline").textContent = run.headline;
-  byId("reason").textContent = run.reason;
-  byId("message").textContent = run.message;
-  byId("message-box").hidden = !run.message;
-  byId("verdict").classList.toggle("failed", run.message !== "");
-  byId("command").textContent = run.command;
-  byId("notes").textContent = run.notes.join(" ");
-}
+class Page {
+  constructor() {
+    this.selector = /** @type {HTMLSelectElement} */ (byId("rank"));
+    this.selector.replaceChildren(...run.ranks.map(rankOption));
+    this.selector.onchange = () => this.chooseRank(this.selector.selectedIndex);
+    byId("rank-box").hidden = run.rankCount === 1;
+    this.player = new Player(run.ranks[0]);
+    this.width = 0;
+  }
 
-/**
- * Opens on the OOM, or else on the peak.
- * @param {number} index in run.ranks
- */
-function showRank(index) {
-  const rank = readRank(index);
-  const moment = momentsOf(rank)
-    .sort((a, b) => "fpo".indexOf(a.key) - "fpo".indexOf(b.key))
-    .pop();
-  byId("player").hidden = !moment;
-  const timeless = rank.clips.every((clip) => clip.states.length === 1);
-  document.body.classList.toggle("timeless", timeless);
-  byId("player-title").textContent = timeless ? "Segments and blocks" : "Event by event";
-  const player = moment && new Player(rank, moment);
-  showHoles(rank.oom, (hole) => {
-    if (player) player.visit("o", hole);
-    byId("stage").scrollIntoView({ block: "nearest" });
-  });
-  showOrigins(rank.oom);
-  showOverview(rank);
-  return { rank, player };
+  /** @param {number} index in run.ranks */
+  chooseRank(index) {
+    this.selector.selectedIndex = index;
+    this.player = new Player(run.ranks[index]);
+    this.draw();
+  }
+
+  draw() {
+    const { player } = this;
+    const { rank } = player;
+    /** @type {Visit} */
+    const visit = (place, part, hole) => player.visit(place, part, hole);
+    document.body.classList.toggle("timeless", isTimeless(rank));
+    byId("player").hidden = rank.events === 0;
+    showFigures(rank);
+    showTroubledRanks(rank, (index) => this.chooseRank(index));
+    showOverview(rank, visit);
+    showTensorLists(rank, visit);
+    showHoles(rank, visit);
+    showOrigins(rank, visit);
+    player.redraw();
+  }
+
+  /** A hidden page has no width, and is drawn once it has one. */
+  drawIfResized() {
+    if (this.width === document.body.clientWidth) return;
+    this.width = document.body.clientWidth;
+    if (this.width) this.draw();
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    if (event.target === byId("step") || hasModifier(event)) return;
+    if (event.key === "Escape") hideTip();
+    if (this.player.press(event)) event.preventDefault();
+  }
 }
 
 function start() {
-  const selector = /** @type {HTMLSelectElement} */ (byId("rank"));
-  for (const { name, failed, reserved } of run.ranks) {
-    selector.add(new Option(`${name}: ${failed ? "OOM" : sizeText(reserved)}`));
-  }
-  let width = document.body.clientWidth;
-  byId("rank-box").hidden = run.ranks.length === 1 && !run.ranks[0].name.includes("more");
   showVerdict();
-  let shown = showRank(0);
-  selector.onchange = () => {
-    shown = showRank(selector.selectedIndex);
-  };
-  document.onkeydown = (event) => {
-    if (event.target === selector || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (shown.player && shown.player.press(event)) event.preventDefault();
-  };
-  document.onscroll = () => {
-    byId("tip").hidden = true;
-  };
-  new ResizeObserver(() => {
-    if (width === document.body.clientWidth) return;
-    width = document.body.clientWidth;
-    showOverview(shown.rank);
-    if (shown.player) shown.player.redraw();
-  }).observe(byId("width"));
+  showAdvice();
+  const page = new Page();
+  page.drawIfResized();
+  new ResizeObserver(() => page.drawIfResized()).observe(byId("width"));
+  document.onkeydown = (event) => page.press(event);
+  DARK_THEME.onchange = () => page.draw();
 }
 
 start();

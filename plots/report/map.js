@@ -1,105 +1,69 @@
-// Paints the map of segments and blocks, and says what lies under the pointer.
+// Paints the map of segments and blocks.
 "use strict";
 
 const MAP_FONT = 'system-ui, "Liberation Sans", sans-serif';
 
-/** @param {string} name of a colour in report.css */
-function colourOf(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-}
-
-/** @param {string} colour as #rrggbb */
-function isDark(colour) {
-  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  return 0.3 * red + 0.59 * green + 0.11 * blue < 125;
-}
-
 /**
- * @param {UsedBlock} usedBlock
- * @param {Clip} clip
- * @param {number} position
+ * @typedef {{holes: Hole[], segments: Segment[]}} Emphasis what stands out; all else is faded
  */
-function describeUsedBlock(usedBlock, clip, position) {
-  const { site, size, requested, category, step, count, born, freed } = usedBlock;
-  const name = site.op || "An unnamed tensor";
-  const padding = size > requested && count === 1 ? `, ${sizeText(size - requested)} unused` : "";
-  const steps = clip.step > step ? ` and ${counted(clip.step - step, "step")}` : "";
-  return [
-    count > 1 ? `${count} small blocks and the holes between them; the oldest: ${name}` : name,
-    site.module && `Module: ${site.module}`,
-    site.source ? `Line: ${site.source}` : "",
-    `${sizeText(size)}${padding}; ${run.categories[category].label}`,
-    `Age: ${counted(position - born, "event")}${steps} (made in step ${step})`,
-    freed <= position ? "Freed, but waiting for another stream" : "",
-  ].filter(Boolean);
-}
 
 class SegmentMap {
   /**
    * @param {HTMLCanvasElement} canvas
    * @param {Clip} clip
-   * @param {Oom | null} oom
    */
-  constructor(canvas, clip, oom) {
+  constructor(canvas, clip) {
     this.canvas = canvas;
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.clip = clip;
-    this.oom = oom;
-    this.width = byId("map-box").clientWidth;
-    this.height = 0;
-    this.rowBytes = [false, true].map((small) => chooseRowBytes(clip, small, this.width));
-    this.colours = Object.fromEntries(
-      ["text", "muted", "edge", "pending", "outside", "oom"].map((name) => [name, colourOf(name)])
-    );
+    this.width = widthOf(byId("map-box"));
+    this.plan = planMap(clip, this.width);
+    const names = ["text", "muted", "edge", "pending", "outside", "oom", "accent"];
+    this.colours = Object.fromEntries(names.map((name) => [name, colourOf(name)]));
     this.position = 0;
     /** @type {PlacedSegment[]} */
     this.segments = [];
-    tipOnHover(canvas, (x, y) => this.describe(x, y));
-  }
-
-  /** Those that the failed request is measured against, while the map shows the OOM. */
-  get holes() {
-    return this.oom && this.position === this.clip.oom ? this.oom.holes : [];
   }
 
   /**
    * @param {number} position
-   * @param {Hole | null} singledOut the one hole to draw the eye to
+   * @param {Emphasis} emphasis
    */
-  show(position, singledOut) {
-    const { pools, height } = placeMap(this.clip, position, this.rowBytes, this.width);
+  show(position, { holes, segments: outlined }) {
     this.position = position;
-    this.segments = pools.flatMap((pool) => pool.segments);
-    this.clear(height);
-    pools.forEach((pool) => this.paintHeading(pool));
-    if (!pools.length) this.paintHeading({ title: "No segments", scale: "", y: 0, segments: [] });
-    const holes = singledOut ? [singledOut] : this.holes;
+    this.clear();
+    this.segments = this.plan.pools.flatMap((pool) => {
+      const placed = placeSegments(pool, this.clip, position);
+      const scale = `a row is ${sizeText(pool.grid.rowBytes)}`;
+      this.paintHeading(pool.title, `${counted(placed.length, "segment")}; ${scale}`, pool.y);
+      return placed;
+    });
+    if (!this.plan.pools.length) this.paintHeading("No segments", "", 0);
+    const subjects = new Set(holes.map((hole) => hole.segment));
+    outlined.forEach(({ address }) => subjects.add(address));
     for (const placed of this.segments) {
-      const pinned = holes.some((hole) => hole.segment === placed.segment.address);
-      this.context.globalAlpha = holes.length && !pinned ? 0.45 : 1;
-      this.paintSegment(placed);
+      this.paintSegment(placed, subjects.size > 0 && !subjects.has(placed.segment.address));
+      if (outlined.includes(placed.segment)) this.outline(placed.boxes, this.colours.accent, 2);
     }
-    this.context.globalAlpha = 1;
     holes.forEach((hole) => this.markHole(hole));
     this.markCurrent();
   }
 
-  /**
-   * The canvas never shrinks during a clip, so that the page holds still.
-   * @param {number} height
-   */
-  clear(height) {
+  clear() {
     const density = window.devicePixelRatio;
-    this.height = Math.max(this.height, height, MAP_ROW.heading);
     this.canvas.width = this.width * density;
-    this.canvas.height = this.height * density;
+    this.canvas.height = Math.max(this.plan.height, MAP_ROW.heading) * density;
     this.canvas.style.width = `${this.width}px`;
     this.context.scale(density, density);
     this.context.textBaseline = "middle";
   }
 
-  /** @param {PlacedPool} pool */
-  paintHeading({ title, scale, y }) {
+  /**
+   * @param {string} title
+   * @param {string} scale
+   * @param {number} y
+   */
+  paintHeading(title, scale, y) {
     const { context } = this;
     context.font = `600 13px ${MAP_FONT}`;
     context.fillStyle = this.colours.text;
@@ -150,21 +114,26 @@ class SegmentMap {
     }
   }
 
-  /** @param {PlacedSegment} placed */
-  paintSegment({ boxes, stretches }) {
+  /**
+   * Only the colours fade, and not the labels.
+   * @param {PlacedSegment} placed
+   * @param {boolean} isFaded
+   */
+  paintSegment({ boxes, stretches }, isFaded) {
     for (const { usedBlock, size, boxes: own } of stretches) {
       if (!usedBlock) {
-        this.write(own[0], [sizeText(size)], this.colours.muted);
+        this.write(own[0], [`${sizeText(size)} free`, sizeText(size)], this.colours.muted);
         continue;
       }
+      const { op, category } = usedBlock.tensor;
       const waits = usedBlock.freed <= this.position;
-      const colour = waits ? this.colours.pending : run.categories[usedBlock.category].colour;
-      const { op } = usedBlock.site;
+      const full = waits ? this.colours.pending : categoryColour(category);
+      const colour = isFaded ? faded(full) : full;
       const names = usedBlock.count > 1 ? [] : [`${op} ${sizeText(size)}`, op];
       this.fill(own, colour);
-      this.write(own[0], names, !waits && isDark(colour) ? "#fff" : this.colours.text);
+      this.write(own[0], names, textColourOn(colour));
     }
-    this.outline(boxes, this.colours.edge, 1);
+    this.outline(boxes, isFaded ? faded(this.colours.edge) : this.colours.edge, 1);
   }
 
   /**
@@ -181,15 +150,12 @@ class SegmentMap {
   /** @param {Hole} hole */
   markHole(hole) {
     const [free, pin] = [this.stretchAt(hole.address), this.stretchAt(hole.pin)];
-    const number = this.holes.indexOf(hole) + 1;
+    const number = holesAt(this.clip, this.position).indexOf(hole) + 1;
     if (free && !free.usedBlock) {
       this.fill(free.boxes, this.colours.outside);
       this.outline(free.boxes, this.colours.oom, 1.5);
-      this.write(
-        free.boxes[0],
-        [`${number}: ${sizeText(hole.size)}`, `${number}`],
-        this.colours.text
-      );
+      const labels = [`${number}: ${sizeText(hole.size)}`, `${number}`];
+      this.write(free.boxes[0], labels, this.colours.text);
     }
     if (!pin) return;
     const { x, y, width } = pin.boxes[0];
@@ -206,42 +172,5 @@ class SegmentMap {
       this.clip.usedBlocks.find(({ born, freed }) => born === position || freed === position);
     const stretch = usedBlock && this.stretchAt(usedBlock.address);
     if (stretch) this.outline(stretch.boxes, this.colours.text, 2.5);
-  }
-
-  /**
-   * A block thinner than a pixel would be out of reach, so the nearest one counts.
-   * @param {number} x
-   * @param {number} y
-   */
-  stretchNear(x, y) {
-    let [nearest, least] = [/** @type {Stretch | null} */ (null), 3];
-    for (const stretch of this.segments.flatMap((placed) => placed.stretches)) {
-      for (const box of stretch.boxes) {
-        const outside = Math.max(box.x - x, x - box.x - box.width, 0);
-        const distance = box.width < 2 ? outside - 1 : outside;
-        if (y >= box.y && y <= box.y + box.height && distance < least)
-          [nearest, least] = [stretch, distance];
-      }
-    }
-    return nearest;
-  }
-
-  /**
-   * @param {number} x
-   * @param {number} y
-   */
-  describe(x, y) {
-    const stretch = this.stretchNear(x, y);
-    if (!stretch) return [];
-    const { usedBlock, segment, size } = stretch;
-    const hole = this.holes.find(({ address }) => address === stretch.address);
-    const free = [
-      `${sizeText(size)} free`,
-      ...(hole ? [`For the request: ${hole.fault}; ${hole.pinnedBy}`] : []),
-    ];
-    return [
-      ...(usedBlock ? describeUsedBlock(usedBlock, this.clip, this.position) : free),
-      `In a segment of ${sizeText(segment.size)} on stream ${segment.stream}`,
-    ];
   }
 }

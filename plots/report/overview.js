@@ -1,171 +1,156 @@
-// The whole run of one rank: its figures, and memory by category or the peaks of each step.
+// The whole run of one rank, with its bookmarks. A click on a chart goes to that event or step.
 "use strict";
 
-const OVERVIEW_HEIGHT = 220;
+/** A click this many pixels from a bookmark means that one. */
+const SNAP_PIXELS = 8;
+/** In a step that is narrower than this, a click can't mean any one event. */
+const WIDE_STEP_PIXELS = 120;
 
-/** @param {RankSummary} summary */
-function showFigures(summary) {
-  const figures = [
-    ["Peak allocated", sizeText(summary.allocated)],
-    ["Peak reserved", sizeText(summary.reserved)],
-    ["Usable", sizeText(run.usable)],
-    ["Capacity", sizeText(run.capacity)],
-    ["Retries", String(summary.retries)],
-  ];
-  byId("figures").replaceChildren(
-    ...figures.map(([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value)))
-  );
+/** @typedef {{bookmark: Bookmark, time: number, look: string, bytes: number}} Mark */
+
+/**
+ * @param {Rank} rank
+ * @param {RunChart} drawn
+ * @returns {Mark[]} those that the chart has
+ */
+function marksOn(rank, { timeOf, totalsAt }) {
+  return rank.bookmarks.flatMap((bookmark) => {
+    const time = timeOf(bookmark);
+    if (time === undefined || bookmark.kinds[0] === "start") return [];
+    return [{ bookmark, time, ...markOf(bookmark, totalsAt(time)) }];
+  });
 }
 
 /**
- * @param {number} allocated
- * @param {number} reserved
+ * Marks at about the same time are told apart by their height.
+ * @param {Mark[]} marks
+ * @param {Chart} chart
+ * @param {{x: number, y: number}} pointer
+ * @param {number} most pixels to the left or the right
  */
-function totalsText(allocated, reserved) {
-  return `${sizeText(allocated)} allocated and ${sizeText(reserved)} reserved`;
-}
-
-/** @param {Sample} sample */
-function describeSample(sample) {
-  return [
-    `Step ${sample.step}`,
-    totalsText(sample.allocated, sample.reserved),
-    ...categoriesIn([sample]).map(
-      (i) => `${run.categories[i].label}: ${sizeText(sample.byCategory[i])}`
-    ),
-  ];
-}
-
-/**
- * @param {Timeline["steps"]} steps
- * @param {number} wanted
- */
-function middleOfStep(steps, wanted) {
-  const i = steps.findIndex(({ step }) => step === wanted);
-  return i >= 0 && steps[i + 1] ? (steps[i].position + steps[i + 1].position) / 2 : undefined;
+function nearestBookmark(marks, chart, { x, y }, most) {
+  const near = marks.filter(({ time }) => Math.abs(chart.x(time) - x) <= most);
+  /** @param {Mark} mark */
+  const distanceOf = ({ time, bytes }) =>
+    Math.abs(chart.x(time) - x) + Math.abs(chart.y(bytes) - y) / SNAP_PIXELS;
+  return near.length ? greatestOf(near, (mark) => -distanceOf(mark)).bookmark : undefined;
 }
 
 /**
  * @param {Rank} rank
- * @param {Timeline} timeline
- * @returns {HTMLElement[]} the key
+ * @param {RunChart} drawn
+ * @param {{x: number, y: number}} pointer
+ * @returns {Place | Bookmark}
  */
-function drawTimeline(rank, timeline) {
-  const { points, steps } = timeline;
-  const length = timeline.length + 1;
-  const highest = Math.max(0, ...points.map((point) => point.reserved));
-  const chart = new Chart(
-    byId("overview"),
-    OVERVIEW_HEIGHT,
-    length,
-    highest,
-    rank.summary.nearCeiling
+function placeUnderPointer(rank, drawn, pointer) {
+  const { chart, placeAt } = drawn;
+  /** @param {number} pixels to the right of the pointer */
+  const stepAt = (pixels) => placeAt(chart.timeAt(pointer.x + pixels)).step;
+  /** @param {number} pixels */
+  const isNarrowerThan = (pixels) => stepAt(-pixels) < stepAt(0) && stepAt(0) < stepAt(pixels);
+  const marks = marksOn(rank, drawn);
+  const ofStep = marks.filter(({ bookmark }) => bookmark.step === stepAt(0));
+  const reach = isNarrowerThan(WIDE_STEP_PIXELS) ? Infinity : SNAP_PIXELS;
+  const included = rank.clips.find(({ step }) => stepAt(-2) <= step && step <= stepAt(2));
+  return (
+    nearestBookmark(ofStep, chart, pointer, reach) ||
+    nearestBookmark(marks, chart, pointer, SNAP_PIXELS) ||
+    (included && isNarrowerThan(2) && !findClip(rank, { step: stepAt(0) })
+      ? { step: included.step }
+      : placeAt(chart.timeAt(pointer.x)))
   );
-  chart.addCeiling();
-  chart.addStack(timeline);
-  chart.nameAxis("step");
-  steps.forEach(({ step, position }, i) => {
-    const next = steps[i + 1] || { step: step + 1, position: length };
-    chart.addTick(position);
-    chart.addLabel(
-      next.step === step + 1 ? (position + next.position) / 2 : position,
-      String(step)
-    );
-  });
-  if (rank.oom) chart.addCross(rank.oom.position + 0.5);
-  tipOnHover(byId("overview"), (x) => {
-    const sample = points.filter((point) => point.position <= chart.timeAt(x)).pop();
-    return sample ? describeSample(sample) : [];
-  });
-  const categories = categoriesIn(points).map((i) =>
-    keyItem(run.categories[i].colour, run.categories[i].label)
-  );
-  return [...markOrigin(chart, rank.oom, (step) => middleOfStep(steps, step)), ...categories];
 }
 
 /**
- * @param {StepPeaks} history
- * @param {number} column 0 for allocated, 1 for reserved
+ * @param {Rank} rank
+ * @param {RunChart} drawn
+ * @param {{x: number, y: number}} pointer
  */
-function seriesOf(history, column) {
-  return rowsOf(history.spans, 2).map((peaks, i) => [i * history.width, peaks[column]]);
-}
-
-/**
- * @param {StepPeaks} history
- * @param {number} time
- */
-function describeSpan({ spans, width, steps }, time) {
-  const index = Math.floor(time / width);
-  if (index < 0 || 2 * index >= spans.length) return [];
-  const [first, last] = [index * width + 1, Math.min((index + 1) * width, steps)];
+function describePointer(rank, drawn, pointer) {
+  const place = placeUnderPointer(rank, drawn, pointer);
+  const marked = "kinds" in place ? drawn.timeOf(place) : undefined;
   return [
-    first === last ? `Step ${first}` : `Steps ${first} to ${last}`,
-    `at most ${totalsText(spans[2 * index], spans[2 * index + 1])}`,
+    `Step ${place.step}${"kinds" in place ? `: ${bookmarkText(place)}` : ""}`,
+    ...drawn.describe(marked ?? drawn.chart.timeAt(pointer.x)),
+    findClip(rank, place) ? "Click to go there." : "Not in this report. Click for how to add it.",
   ];
 }
 
 /**
  * @param {Rank} rank
- * @param {StepPeaks} history
- * @returns {HTMLElement[]} the key
+ * @param {RunChart} drawn
  */
-function drawHistory(rank, history) {
-  const others = run.otherHistory;
-  const highest = Math.max(...history.spans, ...(others ? others.spans : []));
-  const chart = new Chart(
-    byId("overview"),
-    OVERVIEW_HEIGHT,
-    history.steps,
-    highest,
-    rank.summary.nearCeiling
-  );
-  chart.addCeiling();
-  chart.addSeries(seriesOf(history, 1), true, { class: "cached" }, true);
-  chart.addSeries(seriesOf(history, 0), true, { class: "allocated" }, true);
-  chart.addSeries(seriesOf(history, 1), true, { class: "reserved" }, false);
-  if (others) chart.addSeries(seriesOf(others, 1), true, { class: "others" }, false);
-  chart.nameAxis("step");
-  const stride = roundStride(history.steps / (chart.right / 110));
-  for (let step = stride; step <= history.steps; step += stride) {
-    chart.addTick(step - 0.5);
-    chart.addLabel(step - 0.5, String(step));
-  }
-  if (rank.oom) chart.addCross(rank.oom.step - 0.5);
-  tipOnHover(byId("overview"), (x) => describeSpan(history, chart.timeAt(x)));
-  const label = `the most reserved on the other ${counted(run.otherRanks, "rank")}`;
+function markChart(rank, drawn) {
+  const { chart } = drawn;
+  for (const [first, last] of isWhole(rank) ? [] : rank.clips.map(drawn.spanOf))
+    if (first !== undefined && last !== undefined) chart.addUnderline(first, last);
+  for (const { bookmark, time, bytes, look } of marksOn(rank, drawn))
+    if (isFailure(bookmark)) chart.addCross(time, look);
+    else chart.addDot(time, bytes, look);
+}
+
+/** @param {Rank} rank */
+function sharedKey(rank) {
+  const outside = keyItem("outside", "CUDA context etc.");
   return [
-    ...markOrigin(chart, rank.oom, (step) => step - 0.5),
-    keyItem("allocated", "allocated"),
-    ...(others ? [keyItem("others", label)] : []),
-  ];
-}
-
-/** @param {Rank} rank */
-function ceilingKey(rank) {
-  if (!rank.summary.nearCeiling) return [];
-  const outside = run.usable < run.capacity ? [keyItem("outside", "not the allocator's")] : [];
-  return [keyItem("usable", "usable"), ...outside];
-}
-
-/** @param {Rank} rank */
-function showOverview(rank) {
-  const { history, timeline } = rank;
-  const key = history ? drawHistory(rank, history) : timeline ? drawTimeline(rank, timeline) : [];
-  showFigures(rank.summary);
-  byId("overview-title").textContent = history ? "The peaks of each step" : "Memory";
-  byId("overview-key").replaceChildren(
-    ...key,
     keyItem("cached", "reserved but free"),
     keyItem("line", "reserved"),
-    ...ceilingKey(rank)
-  );
-  byId("overview-note").textContent = [
-    history ? history.note : timeline && timeline.note,
-    !rank.summary.nearCeiling && "The device's size is above the scale.",
+    ...(rank.nearCeiling ? [keyItem("usable", "usable")] : []),
+    ...(rank.nearCeiling && run.usable < run.capacity ? [outside] : []),
+    ...bookmarkKey(rank),
+    ...(isWhole(rank) ? [] : [keyItem("included", "in this report, event by event")]),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {Rank} rank
+ * @param {Visit} visit
+ * @param {(box: HTMLElement) => RunChart} draw
+ */
+function addRunChart(title, rank, visit, draw) {
+  const box = make("div", "chart");
+  byId("overview").append(...(title ? [make("h3", "", title)] : []), box);
+  const drawn = draw(box);
+  markChart(rank, drawn);
+  tipOnHover(box, (x, y) => describePointer(rank, drawn, { x, y }));
+  box.onclick = ({ clientX, clientY }) => {
+    const { left, top } = box.getBoundingClientRect();
+    const place = placeUnderPointer(rank, drawn, { x: clientX - left, y: clientY - top });
+    visit(place, "kinds" in place && isGrowth(place) ? "map" : "player");
+  };
+  const key = make("ul", "key inline", ...drawn.key, ...sharedKey(rank));
+  box.after(key, make("p", "note", drawn.note));
+}
+
+/** @param {Rank} rank */
+function overviewNote(rank) {
+  const caught = rank.bookmarks.filter(({ kinds }) => kinds.includes("caught")).length;
+  return [
+    includedStepsText(rank),
+    caught < rank.caught && `Only the first ${caught} of ${rank.caught} caught OOMs are marked.`,
+    !rank.nearCeiling && !run.isCapacityAssumed && "The GPU's capacity is above the scale.",
     run.otherRanks &&
       `The report leaves out ${counted(run.otherRanks, "more rank")}; --show-rank picks one.`,
   ]
     .filter(Boolean)
     .join(" ");
+}
+
+/**
+ * @param {Rank} rank
+ * @param {Visit} visit
+ */
+function showOverview(rank, visit) {
+  const history = rank.history && rank.history.steps ? rank.history : undefined;
+  const timeline = rank.timeline && readTimeline(rank.timeline);
+  const [first, last] = run.chosenSteps || [1, 1];
+  const chosen = first === last ? `Step ${first}` : `Steps ${first} to ${last}`;
+  byId("overview").replaceChildren();
+  showText("overview-note", isTimeless(rank) ? "" : overviewNote(rank));
+  if (isTimeless(rank)) return;
+  if (history)
+    addRunChart("The peaks of each step", rank, visit, (box) => drawHistory(box, rank, history));
+  if (timeline && timeline.points.length)
+    addRunChart(history ? chosen : "", rank, visit, (box) => drawTimeline(box, rank, timeline));
 }

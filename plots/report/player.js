@@ -1,166 +1,102 @@
-// The scrubber: keeps the strip, the map and the event panel on one position of one clip.
+// Takes the page to a step or an event of one rank: loads its clip, or says that there is none.
 "use strict";
 
-const STRIP_HEIGHT = 120;
-const LONG_JUMP = 25;
-
-/** @typedef {{key: string, label: string, clip: Clip, position: number}} Moment */
-
 /**
- * The first step, the peak and the OOM, as far as the rank has them.
- * @param {Rank} rank
+ * @typedef {(place: Place, part: "player" | "flame" | "map", hole?: number) => void} Visit
+ *   goes there, and scrolls to that part of the page
  */
-function momentsOf({ clips }) {
-  /** @type {Moment[]} */
-  const moments = [];
-  for (const clip of clips) {
-    const { step, peak, oom } = clip;
-    if (!moments.length) moments.push({ key: "f", label: `Step ${step}`, clip, position: 0 });
-    if (peak !== null)
-      moments.push({ key: "p", label: `Peak, step ${step}`, clip, position: peak });
-    if (oom !== null) moments.push({ key: "o", label: `OOM, step ${step}`, clip, position: oom });
-  }
-  return moments;
-}
+
+/** @type {Record<string, BookmarkKind[]>} */
+const BOOKMARK_KEYS = {
+  f: ["start"],
+  p: ["peak"],
+  r: ["mostReserved"],
+  h: ["leastHeadroom"],
+  o: ["oom", "caught"],
+};
 
 class Player {
-  /**
-   * @param {Rank} rank one that has a clip
-   * @param {Moment} moment
-   */
-  constructor(rank, moment) {
+  /** @param {Rank} rank */
+  constructor(rank) {
     this.rank = rank;
-    this.moments = momentsOf(rank);
-    this.scrubber = /** @type {HTMLInputElement} */ (byId("scrubber"));
-    this.buttons = this.moments.map((each) => {
-      const button = make("button", "", each.label);
-      button.onclick = () => this.visit(each.key);
-      return button;
-    });
-    byId("moments").replaceChildren(...this.buttons);
-    this.scrubber.oninput = () => this.show(Number(this.scrubber.value));
-    byId("back").onclick = () => this.show(this.position - 1);
-    byId("forward").onclick = () => this.show(this.position + 1);
-    this.position = moment.position;
-    this.loaded = this.load(moment.clip);
-    this.show(this.position);
-  }
-
-  /**
-   * Draws what stays the same throughout a clip.
-   * @param {Clip} clip
-   */
-  load(clip) {
-    const phases = phasesOf(clip, this.rank.oom);
-    const strip = this.drawStrip(clip, phases);
-    this.scrubber.max = String(clip.states.length - 1);
-    byId("told").style.minHeight = "";
-    byId("clip-note").textContent = clip.note;
-    return {
-      clip,
-      phases,
-      strip,
-      cursor: addShape(strip.svg, "line", { y1: 0, y2: strip.bottom, class: "cursor" }),
-      map: new SegmentMap(/** @type {HTMLCanvasElement} */ (byId("map")), clip, this.rank.oom),
-      categories: categoriesIn(clip.states),
-      waits: clip.usedBlocks.some(({ freed, gone }) => freed < gone),
+    this.flame = new FlameGraph(rank);
+    this.buttons = showBookmarkButtons(rank, (bookmark) => this.goTo(bookmark));
+    /** @type {ClipView | undefined} */
+    this.view = undefined;
+    this.place = openingPlace(rank);
+    this.stepField = /** @type {HTMLInputElement} */ (byId("step"));
+    this.stepField.max = String(run.steps);
+    this.stepField.onchange = () => {
+      const step = Math.round(Number(this.stepField.value)) || this.place.step;
+      this.goTo({ step: Math.max(1, Math.min(step, run.steps)) });
     };
+    byId("step-box").hidden = run.steps === 1;
   }
 
   /**
-   * @param {Clip} clip
-   * @param {Phase[]} phases
+   * @param {Place} place
+   * @param {number} [hole] the index of one to single out
    */
-  drawStrip({ timeline, oom }, phases) {
-    const box = byId("strip");
-    const highest = Math.max(...timeline.points.map((point) => point.reserved));
-    const nearCeiling = oom !== null || highest > run.usable * 0.7;
-    const strip = new Chart(box, STRIP_HEIGHT, timeline.length, highest, nearCeiling);
-    strip.addCeiling();
-    strip.addStack(timeline);
-    for (const { name, first, last } of phases) {
-      strip.addTick(last);
-      if (strip.x(last) - strip.x(first) > labelPixels(name))
-        strip.addLabel((first + last) / 2, name);
+  goTo(place, hole) {
+    const entry = findClip(this.rank, place);
+    byId("left-out").hidden = entry !== undefined;
+    byId("clip").hidden = entry === undefined;
+    if (!entry) {
+      this.view = undefined;
+      showLeftOut(this.rank, place);
+      this.arrive(place);
+      return;
     }
-    if (oom !== null) strip.addCross(oom);
-    box.onpointerdown = box.onpointermove = (pointer) => {
-      const x = pointer.clientX - box.getBoundingClientRect().left;
-      if (pointer.buttons === 1) this.show(Math.round(strip.timeAt(x)));
-    };
-    return strip;
+    if (!this.view || this.view.clip.id !== entry.id) {
+      const clip = readClip(this.rank, entry);
+      this.view = new ClipView(this.rank, clip, this.flame, (instant) => this.arrive(instant));
+    }
+    this.view.show(this.view.positionOf(place), hole);
   }
 
-  /**
-   * @param {number} wanted a position; it is kept within the clip
-   * @param {Hole | null} [hole] to single out
-   */
-  show(wanted, hole = null) {
-    const { clip, phases, strip, cursor, map, categories, waits } = this.loaded;
-    const last = clip.states.length - 1;
-    const position = (this.position = Math.max(0, Math.min(wanted, last)));
-    this.scrubber.value = String(position);
-    for (const end of ["x1", "x2"]) cursor.setAttribute(end, String(strip.x(position)));
-    map.show(position, hole);
-    showEventPanel(clip, position, phases);
-    holdEventPanelHeight();
-    showMapKey(clip.states[position], categories, { waits, holes: map.holes.length > 0 });
-    this.moments.forEach((moment, i) => {
-      this.buttons[i].setAttribute(
-        "aria-pressed",
-        String(moment.clip === clip && moment.position === position)
-      );
-    });
-    byId("back").toggleAttribute("disabled", position === 0);
-    byId("forward").toggleAttribute("disabled", position === last);
-    byId("tip").hidden = true;
+  /** @param {Place} place */
+  arrive(place) {
+    const start = this.view && !this.view.clip.isCutAtStart ? this.view.clip.event : 0;
+    this.place = place;
+    this.stepField.value = String(place.step);
+    for (const [{ step, event }, button] of this.buttons) {
+      const isHere = step === place.step && Math.max(event, start) === place.event;
+      button.setAttribute("aria-pressed", String(isHere));
+    }
   }
 
-  /**
-   * @param {string} key of a moment
-   * @param {Hole} [hole] to single out
-   */
-  visit(key, hole) {
-    const moment = this.moments.find((each) => each.key === key);
-    if (!moment) return;
-    if (moment.clip !== this.loaded.clip) this.loaded = this.load(moment.clip);
-    this.show(moment.position, hole);
+  /** @type {Visit} */
+  visit(place, part, hole) {
+    this.goTo(place, hole);
+    hideTip();
+    if (this.view && part === "map") this.view.revealMap(hole);
+    else byId(this.view && part === "flame" ? "flame-part" : "player").scrollIntoView();
   }
 
+  /** Draws it all again, as for another width or theme. */
   redraw() {
-    this.loaded = this.load(this.loaded.clip);
-    this.show(this.position);
+    this.view = undefined;
+    this.goTo(this.place);
   }
 
-  /**
-   * Goes on to the next state of a kind, or else to the clip's end.
-   * @param {number} direction 1 or -1
-   * @param {(state: ClipState, before: ClipState) => boolean} isWanted
-   */
-  seek(direction, isWanted) {
-    const { states } = this.loaded.clip;
-    let at = this.position + direction;
-    while (at > 0 && at < states.length && !isWanted(states[at], states[at - 1])) at += direction;
-    this.show(at);
+  /** After the last comes the first. */
+  nextBookmark() {
+    const { step, event = 0 } = this.place;
+    const { bookmarks } = this.rank;
+    const isLater = (/** @type {Bookmark} */ each) =>
+      each.step > step || (each.step === step && each.event > event);
+    return bookmarks.find(isLater) || bookmarks[0];
   }
 
   /**
    * @param {KeyboardEvent} event
    * @returns {boolean} whether the key means anything here
    */
-  press({ key, shiftKey }) {
-    const direction = ["ArrowLeft", ",", "["].includes(key) ? -1 : 1;
-    if (key === "ArrowLeft" || key === "ArrowRight") {
-      this.show(this.position + direction * (shiftKey ? LONG_JUMP : 1));
-    } else if (key === "," || key === ".") {
-      this.seek(direction, (state, before) => state.reserved !== before.reserved);
-    } else if (key === "[" || key === "]") {
-      this.seek(direction, (state) => state.action === ACTION.endPhase);
-    } else if (this.moments.some((moment) => moment.key === key.toLowerCase())) {
-      this.visit(key.toLowerCase());
-    } else {
-      return false;
-    }
-    return true;
+  press(event) {
+    const key = event.key.toLowerCase();
+    const found = (BOOKMARK_KEYS[key] || []).map((kind) => findBookmark(this.rank, kind));
+    const bookmark = key === "n" ? this.nextBookmark() : found.find(Boolean);
+    if (bookmark) this.goTo(bookmark);
+    return bookmark !== undefined || (this.view !== undefined && this.view.press(event));
   }
 }

@@ -62,22 +62,29 @@ static Groups take_greatest(Tallies *all) {
   return groups;
 }
 
-static Holdings sum_by_site(const LiveBlocks *live_blocks) {
-  Holdings holdings = {0};
-  Map by_key = {0};
-  for (size_t i = 0; i < live_blocks->count; i++) {
-    const Event *made = &live_blocks->items[i].occupant.made;
-    uint64_t key = (uint64_t)made->site << 8 | made->category;
-    uint32_t index = (uint32_t)holdings.count;
-    if (!holdings.items || !map_get(&by_key, key, &index)) {
-      map_put(&by_key, key, index);
-      ARRAY_PUSH(holdings, (Holding){made->site, made->category, 0, 0});
-    }
-    holdings.items[index].bytes += live_blocks->items[i].size;
-    holdings.items[index].count++;
+void holding_sums_add(HoldingSums *sums, uint32_t site, Category category, int64_t bytes) {
+  uint64_t key = (uint64_t)site << 8 | category;
+  uint32_t index = (uint32_t)sums->holdings.count;
+  if (!sums->holdings.items || !map_get(&sums->by_key, key, &index)) {
+    map_put(&sums->by_key, key, index);
+    ARRAY_PUSH(sums->holdings, (Holding){site, category, 0, 0});
   }
-  map_free(&by_key);
-  return holdings;
+  sums->holdings.items[index].bytes += bytes;
+  sums->holdings.items[index].count++;
+}
+
+Holdings holding_sums_finish(HoldingSums *sums) {
+  map_free(&sums->by_key);
+  return sums->holdings;
+}
+
+static Holdings sum_by_site(const LiveBlocks *live_blocks) {
+  HoldingSums sums = {0};
+  for (size_t i = 0; i < live_blocks->count; i++) {
+    const LiveBlock *live = &live_blocks->items[i];
+    holding_sums_add(&sums, live->occupant.made.site, live->occupant.made.category, live->size);
+  }
+  return holding_sums_finish(&sums);
 }
 
 Census census_take(const RankGroup *group, const Moment *moment) {

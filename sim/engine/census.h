@@ -4,6 +4,15 @@
 
 #include "engine/rank_group.h"
 
+/* Adds up blocks by site and category. Starts as {0}. */
+typedef struct {
+  Holdings holdings;
+  Map by_key;
+} HoldingSums;
+
+void holding_sums_add(HoldingSums *sums, uint32_t site, Category category, int64_t bytes);
+Holdings holding_sums_finish(HoldingSums *sums);
+
 /* Leaves the step, the event and the phase to the caller. */
 Census census_take(const RankGroup *group, const Moment *moment);
 Stranded census_stranded(const RankGroup *group);

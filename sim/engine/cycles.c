@@ -66,10 +66,13 @@ typedef struct {
 static void skip_group(const Engine *engine, RankGroup *group, const Counters *before,
                        int64_t times) {
   allocator_count_repeats(group->allocator, &before->stats, times);
-  group->clock += times * (group->clock - before->clock);
+  highlights_catch_up(&group->highlights, group->stats);
+  int64_t steps = times * (group->step - before->step);
+  int64_t events = times * (group->clock - before->clock);
+  origins_delay(&group->origins, before->step, steps, events);
+  group->clock += events;
   group->round += times * (group->round - before->round);
-  origins_delay(&group->origins, before->step, times * (group->step - before->step));
-  group->step += times * (group->step - before->step);
+  group->step += steps;
   if (engine->settings.history) history_add_cycles(&group->history, &group->cycle_steps, times);
   group->cycle_steps.count = 0;
 }

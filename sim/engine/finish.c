@@ -17,6 +17,9 @@ static RankResult take_group(const Engine *engine, RankGroup *group) {
   if (engine->settings.history && unfinished.reserved) history_add(&group->history, unfinished);
   result.history = group->history;
   group->history = (History){0};
+  highlights_end_step(&group->highlights, group->stats);
+  result.highlights = group->highlights;
+  group->highlights = (Highlights){0};
   group->failure = NULL;
   return result;
 }

@@ -60,8 +60,9 @@ static void prune(OriginLog *log, const Allocator *allocator) {
   free(by_maker);
 }
 
-void origins_note(OriginLog *log, const Allocator *allocator, int64_t step, const char *batch) {
-  SegmentMaker maker = {allocator_addresses_used(allocator), step, ""};
+void origins_note(OriginLog *log, const Allocator *allocator, int64_t step, int64_t event,
+                  const char *batch) {
+  SegmentMaker maker = {allocator_addresses_used(allocator), step, event, ""};
   memcpy(maker.batch, batch, sizeof maker.batch);
   log->addresses_used = maker.addresses_used;
   ARRAY_PUSH(log->makers, maker);
@@ -69,9 +70,16 @@ void origins_note(OriginLog *log, const Allocator *allocator, int64_t step, cons
     prune(log, allocator);
 }
 
-void origins_delay(OriginLog *log, int64_t first_step, int64_t steps) {
-  for (size_t i = log->makers.count; i-- > 0 && log->makers.items[i].step >= first_step;)
+void origins_delay(OriginLog *log, int64_t first_step, int64_t steps, int64_t events) {
+  for (size_t i = log->makers.count; i-- > 0 && log->makers.items[i].step >= first_step;) {
     log->makers.items[i].step += steps;
+    log->makers.items[i].event += events;
+  }
+}
+
+int64_t origins_step_of(const OriginLog *log, const Allocator *allocator, int64_t address) {
+  size_t maker = find_maker(log, allocator_address_distance(allocator, address));
+  return maker < log->makers.count ? log->makers.items[maker].step : 0;
 }
 
 static int by_step_and_batch(const void *a, const void *b) {
@@ -91,6 +99,7 @@ static size_t join_equal_batches(SegmentOrigin *list, size_t count) {
   qsort(list, count, sizeof *list, by_step_and_batch);
   for (size_t i = 0; i < count; i++) {
     if (kept && by_step_and_batch(&list[kept - 1], &list[i]) == 0) {
+      list[kept - 1].event = GREATER(list[kept - 1].event, list[i].event);
       list[kept - 1].segments += list[i].segments;
       list[kept - 1].reserved += list[i].reserved;
       list[kept - 1].stranded += list[i].stranded;
@@ -107,6 +116,7 @@ SegmentOrigins origins_of_stranded(const OriginLog *log, const Allocator *alloca
   SegmentOrigin *list = sum_by_maker(log, allocator, false);
   for (size_t i = 0; i < log->makers.count; i++) {
     list[i].step = log->makers.items[i].step;
+    list[i].event = list[i].segments ? log->makers.items[i].event : 0;
     memcpy(list[i].batch, log->makers.items[i].batch, sizeof list[i].batch);
   }
   size_t count = join_equal_batches(list, log->makers.count);

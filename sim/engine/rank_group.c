@@ -23,6 +23,7 @@ RankGroup *rank_group_copy(const RankGroup *group) {
   ARRAY_DETACH(copy->peak.died);
   ARRAY_DETACH(copy->round_start.died);
   ARRAY_DETACH(copy->origins.makers);
+  highlights_detach(&copy->highlights);
   ARRAY_DETACH(copy->history.spans);
   ARRAY_DETACH(copy->cycle_steps);
   memset(&copy->idle_by_key, 0, sizeof copy->idle_by_key);
@@ -42,6 +43,7 @@ void rank_group_delete(RankGroup *group) {
   map_free(&group->idle_by_key);
   free(group->idle.items);
   free(group->origins.makers.items);
+  highlights_free(&group->highlights);
   free(group->history.spans.items);
   free(group->cycle_steps.items);
   failure_delete(group->failure);
@@ -129,6 +131,8 @@ static inline bool apply(RankGroup *group, const Event *event, const int64_t *si
     BlockId block = allocator_allocate(group->allocator, size, event->stream);
     if (!block) return false;
     note_allocated(group, block, event, size);
+    if (highlights_are_behind(&group->highlights, group->stats))
+      highlights_note_request(&group->highlights, group->stats, group->step, group->clock);
   } else {
     apply_rare(group, event);
   }

@@ -80,6 +80,7 @@ struct RankGroup {
   ARRAY(IdleRound) idle;
 
   OriginLog origins;
+  Highlights highlights;
   History history;
   PeaksList cycle_steps; /* the peaks of each step, while a cycle is being measured */
   Failure *failure;

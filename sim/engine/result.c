@@ -56,6 +56,7 @@ void result_delete(Result *result) {
     failure_delete(result->distinct.items[i].failure);
     free(result->distinct.items[i].peak.holdings.items);
     free(result->distinct.items[i].history.spans.items);
+    highlights_free(&result->distinct.items[i].highlights);
   }
   free(result->distinct.items);
   free(result->distinct_of_rank);

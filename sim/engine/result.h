@@ -3,6 +3,7 @@
 #define ENGINE_RESULT_H
 
 #include "engine/about.h"
+#include "engine/highlights.h"
 #include "engine/history.h"
 #include "engine/tape.h"
 
@@ -56,7 +57,7 @@ typedef struct {
 
 /* The segments of one batch that strand memory. `batch` is "" for the setup and the optimizer. */
 typedef struct {
-  int64_t step;
+  int64_t step, event; /* the event made the last of them */
   char batch[LABEL_SIZE];
   int64_t segments, reserved, stranded;
 } SegmentOrigin;
@@ -133,6 +134,7 @@ typedef struct {
   bool seems_to_grow;
   Failure *failure; /* its first, or NULL */
   History history;  /* only when the settings ask for it */
+  Highlights highlights;
 } RankResult;
 
 /* The peak of allocated that a job which fails would reach, given room. */

@@ -29,6 +29,7 @@ static void watch(const Player *player) {
 
 static void begin_round(RankGroup *group) {
   group->in_round = true;
+  if (group->round == 1) highlights_start_from(&group->highlights, group->stats, group->clock);
   group->round_start.clock = group->clock;
   group->round_start.died.count = 0;
   group->stats_at_round_start = *group->stats;
@@ -39,6 +40,7 @@ static void begin_round(RankGroup *group) {
 
 static void end_step(const Engine *engine, RankGroup *group) {
   if (engine->settings.history) history_add(&group->history, group->step_peaks);
+  highlights_end_step(&group->highlights, group->stats);
   if (engine->measuring_cycle) ARRAY_PUSH(group->cycle_steps, group->step_peaks);
   if (group->observer && group->observer->step_ends)
     group->observer->step_ends(group->observer->context, group);
@@ -167,7 +169,8 @@ static const char *batch_label(const Player *player, size_t index) {
 static void note_new_segments(const Player *player, size_t index) {
   RankGroup *group = player->group;
   if (origins_are_behind(&group->origins, group->allocator) && !group->devices)
-    origins_note(&group->origins, group->allocator, group->step, batch_label(player, index));
+    origins_note(&group->origins, group->allocator, group->step, group->highlights.last_growth,
+                 batch_label(player, index));
 }
 
 static void note_failure(const Player *player, size_t index, const Event *request, Place place) {
@@ -187,6 +190,15 @@ static void note_failure(const Player *player, size_t index, const Event *reques
   free(round.items);
 }
 
+/* A recording goes on after its OOMs, and the first of them counts as the failure. */
+static void note_caught(const Player *player, size_t index, const Event *request) {
+  RankGroup *group = player->group;
+  CaughtOom oom = {group->step, group->clock, ""};
+  if (group->highlights.caught_count < MOST_CAUGHT)
+    oom.phase = phase_name(player, place_of(player, index, request));
+  highlights_note_caught(&group->highlights, oom);
+}
+
 static Place play_item(const Player *player, size_t index) {
   const Tape *tape = tape_at(player, index);
   if (!tape->events.count) return NOWHERE;
@@ -196,7 +208,10 @@ static Place play_item(const Player *player, size_t index) {
   player->group->uncounted_events += end - event;
   for (; (event = rank_group_play(player->group, tape, event, end)) != end; event++) {
     bool goes_on = event->kind == EVENT_ATTEMPT || player->engine->settings.keeps_going;
-    if (goes_on && player->group->failure) continue;
+    bool follows_failure = goes_on && player->group->failure;
+    highlights_catch_up(&player->group->highlights, player->group->stats);
+    if (follows_failure || player->engine->catching) note_caught(player, index, event);
+    if (follows_failure) continue;
     Place place = place_of(player, index, event);
     note_failure(player, index, event, place);
     if (!goes_on) return place;

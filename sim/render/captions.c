@@ -41,7 +41,9 @@ void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_
   }
   static const char OPENING[] = "shares a segment with ";
   Text details = {0};
-  text_printf(&details, " (%s, step %" PRId64 ")", label_size(hole->pin.size).text, hole->pin.step);
+  text_printf(&details, " (%s", label_size(hole->pin.size).text);
+  if (hole->pin.step) text_printf(&details, ", step %" PRId64, hole->pin.step);
+  text_add(&details, ")");
   if (hole->pin_count > 1) text_printf(&details, " and %" PRId64 " more", hole->pin_count - 1);
   size_t taken = sizeof OPENING - 1 + details.size;
   text_add(text, OPENING);

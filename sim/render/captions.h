@@ -10,7 +10,7 @@ void focus_add_caption(Text *text, const Result *result, const char *name, int r
 void capture_add_moment(Text *text, const Capture *capture);
 /* As in "rank 3", or "rank 0 and 7 more like it". */
 void peaks_add_rank_name(Text *text, const Result *result, int rank);
-/* As in "pinned by softmax in h.3.attn (12 MiB, step 4) and 2 more". */
+/* As in "pinned by softmax in h.3.attn (12 MiB, step 4) and 2 more". Step 0 is left out. */
 void holes_add_pin(Text *text, const PinnedHole *hole, const Sites *sites, size_t columns);
 /* Says in sentences what was thinned or left out, if anything. */
 void timeline_add_thinning(Text *text, const Timeline *timeline);

@@ -15,6 +15,8 @@ const FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND",
 ];
 const SHIFT = 8;
+// The browser itself acts only on keys that have these.
+const KEY_CODES = { Tab: 9, Enter: 13, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40 };
 
 class Browser {
   constructor(profile) {
@@ -73,7 +75,7 @@ class Browser {
       returnByValue: true,
       awaitPromise: true,
     });
-    if (answer.exceptionDetails) throw new Error(`${expression}: ${answer.result.description}`);
+    if (answer.exceptionDetails) throw new Error(answer.result.description);
     return answer.result.value;
   }
 
@@ -93,8 +95,8 @@ class Browser {
     await this.settle();
   }
 
-  async open(path, width = 1280) {
-    await this.resize(width);
+  async open(path, width = 1280, height = 900) {
+    await this.resize(width, height);
     this.faults = [];
     const loaded = this.await("Page.loadEventFired");
     await this.send("Page.navigate", { url: pathToFileURL(path).href });
@@ -102,36 +104,75 @@ class Browser {
     await this.settle();
   }
 
-  text(id) {
-    return this.evaluate(`document.getElementById("${id}").textContent`);
+  async setTheme(value) {
+    const features = [{ name: "prefers-color-scheme", value }];
+    await this.send("Emulation.setEmulatedMedia", { features });
+    await this.settle();
+  }
+
+  // Calls a function in the page. Only its text and its arguments get there.
+  call(action, ...values) {
+    return this.evaluate(`(${action})(...${JSON.stringify(values)})`);
+  }
+
+  // The text of each element that matches and is displayed.
+  texts(selector) {
+    return this.call(
+      (wanted) =>
+        [...document.querySelectorAll(wanted)]
+          .filter((element) => element.checkVisibility())
+          .map((element) => element.textContent.replace(/\u00a0/g, " ")),
+      selector
+    );
+  }
+
+  async text(id) {
+    return (await this.texts(`#${id}`)).join("");
+  }
+
+  // Where the first element lies that matches and has this text in it.
+  box(selector, text = "", scrolls = false) {
+    const find = (wanted, part, scroll) => {
+      const element = [...document.querySelectorAll(wanted)].find((each) =>
+        each.textContent.replace(/\u00a0/g, " ").includes(part)
+      );
+      if (!element) throw new Error(`no ${wanted} has "${part}"`);
+      if (scroll) element.scrollIntoView({ block: "center" });
+      return element.getBoundingClientRect().toJSON();
+    };
+    return this.call(find, selector, text, scrolls);
   }
 
   async press(key, shift = false) {
-    await this.send("Input.dispatchKeyEvent", {
-      type: "keyDown",
-      key,
-      modifiers: shift ? SHIFT : 0,
-    });
+    const event = { key, windowsVirtualKeyCode: KEY_CODES[key], modifiers: shift ? SHIFT : 0 };
+    const text = key === "Enter" ? "\r" : undefined;
+    await this.send("Input.dispatchKeyEvent", { type: "keyDown", text, ...event });
+    await this.send("Input.dispatchKeyEvent", { type: "keyUp", ...event });
+  }
+
+  focus(selector) {
+    return this.call((wanted) => document.querySelector(wanted).focus(), selector);
+  }
+
+  async pointAt(x, y, click = false) {
+    await this.send("Input.dispatchMouseEvent", { type: "mouseMoved", x, y });
+    const button = { x, y, button: "left", buttons: 1, clickCount: 1 };
+    for (const type of click ? ["mousePressed", "mouseReleased"] : [])
+      await this.send("Input.dispatchMouseEvent", { type, ...button });
+    await this.settle();
   }
 
   // Points at a place in an element: a share of its width, and pixels from its top.
   async point(selector, share, down, click = false) {
-    const element = `document.querySelector("${selector}")`;
-    await this.evaluate(`${element}.scrollIntoView({ block: "nearest" })`);
+    await this.box(selector, "", true);
     await this.settle();
-    const box = await this.evaluate(`${element}.getBoundingClientRect().toJSON()`);
-    const place = { x: box.left + share * box.width, y: box.top + down };
-    await this.send("Input.dispatchMouseEvent", { type: "mouseMoved", ...place });
-    for (const type of click ? ["mousePressed", "mouseReleased"] : []) {
-      await this.send("Input.dispatchMouseEvent", {
-        type,
-        ...place,
-        button: "left",
-        buttons: 1,
-        clickCount: 1,
-      });
-    }
-    await this.settle();
+    const box = await this.box(selector);
+    await this.pointAt(box.left + share * box.width, box.top + down, click);
+  }
+
+  async click(selector, text = "") {
+    const box = await this.box(selector, text, true);
+    await this.pointAt(box.left + box.width / 2, box.top + box.height / 2, true);
   }
 
   async stop() {

@@ -2,5 +2,6 @@
 
 .PHONY: test-browser
 
+# ONLY=text runs the tests whose file or name contains that text.
 test-browser: $(BUILD)/oomsim
-	@node tests/browser/report_test.js $(BUILD)/oomsim
+	@node tests/browser/run.js $(BUILD)/oomsim '$(ONLY)'

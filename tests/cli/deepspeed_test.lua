@@ -18,7 +18,7 @@ end
 
 t.test("--zero gives what the ds_config in its note gives", function()
   local short = t.json(JOB .. "--world 4 --zero 3 --offload all")
-  local stated = table.concat(short.notes, " "):match("stands for the ds_config (%b{})")
+  local stated = table.concat(short.notes, " "):match("this ds_config is assumed: (%b{})")
   local long = t.json(("%s --world 4 --deepspeed %s"):format(JOB, t.quote(stated)))
   t.equal(long.ranks[1].peak_reserved, short.ranks[1].peak_reserved)
   t.equal(long.ranks[1].peak_allocated, short.ranks[1].peak_allocated)

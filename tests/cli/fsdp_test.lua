@@ -69,13 +69,13 @@ t.test("a setting that the libraries pass over is named", function()
   local unread = [[--fsdp full_shard --fsdp_config '{"version": 2}']]
   t.contains(notes_of(TRAINER .. OLD .. unread), "doesn't read 'version'")
   local overruled = [[--fsdp shard_grad_op --fsdp_config '{"version": 1}']]
-  t.contains(notes_of(TRAINER .. overruled), "passes over SHARD_GRAD_OP")
+  t.contains(notes_of(TRAINER .. overruled), "ignores SHARD_GRAD_OP")
 end)
 
 for _, case in ipairs({
   { "--fsdp full_shrad", "unknown word 'full_shrad'", "full_shard" },
   { "--fsdp hybrid_shard", "only in FSDP 1" },
-  { OLD .. "--fsdp true", "needs words" },
+  { OLD .. "--fsdp true", "needs a strategy" },
   { [[--fsdp true --fsdp_config '{"backward_prefech": 1}']], "unknown key", "backward_prefetch" },
   { [[--fsdp true --fsdp_config '{"cpu_offload": "often"}']], "'cpu_offload' must be true or" },
   { [[--fsdp true --fsdp_config '{"ignored_modules": "x"}']], "isn't modelled" },

@@ -37,7 +37,7 @@ t.test("a cached model is found where huggingface_hub puts it", function()
   }) do
     t.equal(peak(run(variables, "lab/tiny")), wanted, variables)
   end
-  t.refused(run("HF_HOME=/nowhere", "lab/tiny"), "not in the Hugging Face cache", "--download")
+  t.refused(run("HF_HOME=/nowhere", "lab/tiny"), "isn't in the Hugging Face cache", "--download")
 end)
 
 -- A curl that notes how it was called, and answers with a config.
@@ -62,7 +62,7 @@ t.test("nothing is fetched without --download, or for a name that is no model's"
   local variables = fake_curl("")
   t.refused(run(variables, "lab/tiny"), "--download")
   for _, name in ipairs({ "../tiny", "a/b/c", "'lab/tiny?x'", "lab//tiny" }) do
-    t.refused(run(variables, name .. " --download"), "no preset")
+    t.refused(run(variables, name .. " --download"), "isn't a built-in model")
   end
   local scenario = 'return { extends = "train", defaults = { model = "a/b", download = true } }'
   local command = "%s %s run %s"

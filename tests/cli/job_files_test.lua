@@ -160,7 +160,7 @@ end)
 t.test("a key that isn't modelled is named under the verdict, unless it is off", function()
   local lines = "resume_from_checkpoint: out/1\nmy_own_key: secret\nfull_determinism: false\n"
   local ran = run("trl", "learning_rate: 1e-4\ntorch_compile: false\n" .. lines)
-  local second, third = ran.out:match("^Fits[^\n]*\n([^\n]*)\n([^\n]*)\nIn 1 step")
+  local second, third = ran.out:match("^Fits[^\n]*\n([^\n]*)\n([^\n]*)\nThe job peaks")
   t.contains(second, "resume_from_checkpoint: out/1 (line 5).")
   t.contains(third, "my_own_key (line 6).")
   t.equal(ran.out:find("secret"), nil)

@@ -133,21 +133,21 @@ t.test("flash attention keeps no scores, and unpadding says what it assumes", fu
   local scores_of_a_layer = 32 * 4096 * 4096 * 2
   t.equal(peak("--attention flash --mask") < scores_of_a_layer, true, "flash")
   t.equal(peak("--attention eager") > 3 * scores_of_a_layer, true, "eager")
-  t.contains(t.oomsim(TINY .. "--attention flash --precision bf16 --mask").out, "unpadding")
+  t.contains(t.oomsim(TINY .. "--attention flash --precision bf16 --mask").out, "almost no padding")
 end)
 
 t.test("what can't run is refused with its cause", function()
   for _, row in ipairs({
     { "--attention flash", "fp16 or bf16, not float32" },
     { "--attention flash --precision fp16 --gpu t4", "Ampere" },
-    { "--model t5-small --config {} --attention flash", "doesn't have it" },
+    { "--model t5-small --config {} --attention flash", "has no flash attention" },
     { "--fsdp", "give their number" },
     { "--fsdp --world 2 --torch 1.10", "needs PyTorch 2" },
     { "--checkpointing --reentrant false --torch 1.10", "needs PyTorch 2" },
     { "--lora 8 --lora-targets query", "down_proj, gate_proj" },
     { "--lora 8 --lora-targets mlp", "model.layers.0.mlp isn't a linear layer" },
     { [[--config '{"num_key_value_heads":5}']], "isn't a multiple" },
-    { [[--config '{"head_dim":7}']], "even head_dim" },
+    { [[--config '{"head_dim":7}']], "head_dim is 7" },
     { [[--config '{"head_dim":true}']], "'head_dim' must be" },
   }) do
     t.refused(t.oomsim(TINY .. row[1]), row[2])

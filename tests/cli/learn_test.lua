@@ -30,7 +30,7 @@ end)
 
 t.test("a lesson is found by its number, its topic or its file's name", function()
   local told = t.oomsim("learn order").out
-  t.contains(told, "reserved has gone from 32 MiB to 64 MiB")
+  t.contains(told, "reserved memory has gone from 32 MiB to 64 MiB")
   for _, name in ipairs({ "4", "04-order", "lessons/04-order" }) do
     t.equal(t.oomsim({ "learn", name }).out, told, name)
   end
@@ -44,7 +44,7 @@ t.test("a changed copy gets its own figures, and its claims are held against the
   local source = t.oomsim("learn order --source").out
   t.equal(source, t.read("scenarios/lessons/04-order.lua"))
   local ran = t.oomsim({ "learn", t.write("copy.lua", (source:gsub('"16MiB"', '"12MiB"'))) })
-  t.contains(ran.out, "reserved has gone from 32 MiB to 56 MiB")
+  t.contains(ran.out, "reserved memory has gone from 32 MiB to 56 MiB")
   t.contains(ran.out, "FAILED")
   t.equal(ran.status, 1)
 end)
@@ -53,7 +53,7 @@ t.test("a student's options apply to every scene, and the claims are then left o
   local ran = t.oomsim("learn pinning --capacity 2GiB")
   t.equal(ran.status, 0)
   t.contains(ran.out, "Only (none in this run) of 2 GiB")
-  t.contains(ran.out, "the words may no longer hold")
+  t.contains(ran.out, "the text was written for the defaults")
 end)
 
 t.test("figures name a run, and take differences", function()

@@ -34,7 +34,7 @@ end)
 t.test("labels, and a part of the whole length, aren't added", function()
   for _, header in ipairs({ "input_length,label_length", "length,completion_length" }) do
     local notes = run("train " .. GPT2, header .. "\n120,108\n480,432\n")
-    t.contains(notes, "The longest has 480 tokens. The network has no use for column '")
+    t.contains(notes, "The longest has 480 tokens. The model has no use for column '")
   end
 end)
 

@@ -54,10 +54,10 @@ t.test("the card is inferred from the capacity, or it says that it can't tell", 
   for _, row in ipairs({
     { "14.56", "t4", "only the t4" },
     { "39.39", "a100-40", "only the a100-40" },
-    { "79.25", "a100-80", "Can't tell the card: each of h100, h800, h100pcie, a100-80, a800" },
-    { "79.11", "h100", "Can't tell the card" },
-    { "23.99", "rtx4090", "each of rtx4090, a5000, rtx3090" }, -- under Windows
-    { "63.29", nil, "no known one has 63.29 GiB. Assumes the kernels of the a100-40" },
+    { "79.25", "a100-80", "The GPU could be any of h100, h800, h100pcie, a100-80, a800" },
+    { "79.11", "h100", "The GPU could be any of" },
+    { "23.99", "rtx4090", "any of rtx4090, a5000, rtx3090" }, -- under Windows
+    { "63.29", nil, "has a capacity of 63.29 GiB. Assumes the kernels of the a100-40" },
   }) do
     local result = t.json(words(on_card(row[1])))
     t.equal(result.gpu, row[2], row[1])

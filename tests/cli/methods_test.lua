@@ -110,10 +110,10 @@ end)
 t.test("a job that the libraries would refuse is refused", function()
   local liger = TRAINER .. "--use_liger_kernel --liger_kernel_config "
   for _, row in ipairs({
-    { TRAIN .. "--quantize nf4", "needs adapters; --lora adds them" },
-    { TRAINER .. "--load_in_4bit", "needs adapters; --use_peft adds them" },
+    { TRAIN .. "--quantize nf4", "needs LoRA adapters; --lora adds them" },
+    { TRAINER .. "--load_in_4bit", "needs LoRA adapters; --use_peft adds them" },
     { TRAINER .. "--use_peft --load_in_4bit --load_in_8bit", "can't both be on" },
-    { TRAIN .. "--lora 4 --quantize nf4 --world 2 --fsdp", "--fsdp-config has" },
+    { TRAIN .. "--lora 4 --quantize nf4 --world 2 --fsdp", "with --fsdp-config" },
     { TRAIN .. "--dora", "--dora needs --lora" },
     { TRAIN .. "--lora 4 --dora --lora-targets embed_tokens", "DoRA on an embedding" },
     { TRAIN .. "--lora 4 --quantize nf4 --lora-save mlp", "mlp is quantized" },

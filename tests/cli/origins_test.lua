@@ -52,15 +52,14 @@ t.test("pages of expandable segments have no origin", function()
   t.equal(#t.json(line:format(t.write("job.lua", BY_HAND))).oom.origins, 0)
 end)
 
-t.test("the demo's origin is in the text, the plots and the report", function()
+t.test("the demo's origin is in the text and the plots", function()
   local mark = "step 10 (8 x 914) reserved segments with"
-  local line = "run lessons/06-lengths --html %s --plot %s --plot-kind %s"
+  local line = "run lessons/06-lengths --plot %s --plot-kind %s"
   for _, kind in ipairs({ "timeline", "peaks" }) do
     local plot = t.path(kind .. ".svg")
-    local out = t.oomsim(line:format(t.path("report.html"), plot, kind)).out
+    local out = t.oomsim(line:format(plot, kind)).out
     t.contains(out, "from step 10, on a batch of 8 x 914")
     t.contains(out, "another can do the same")
     t.contains(t.read(t.exists(plot) and plot or plot .. ".data"), mark)
   end
-  t.contains(t.read(t.path("report.html")), mark)
 end)

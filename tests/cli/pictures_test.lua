@@ -48,7 +48,7 @@ t.test(
     local command = ran.err:match("To draw them:\n(.*)")
     if HAS_GNUPLOT then
       t.equal(t.shell(("cd %s && %s"):format(t.quote(t.path("")), command)).status, 0, command)
-      t.contains(t.read(t.path("-it's.svg")), "OOM: 400.00 MiB reserved, 500.00 MiB more refused")
+      t.contains(t.read(t.path("-it's.svg")), "OOM: 400.00 MiB reserved, 500.00 MiB more needed")
     end
     t.contains(command, [[cat ./'-it'\''s.svg.data' ./'-it'\''s.svg.gp' | gnuplot]])
   end
@@ -89,7 +89,7 @@ end)
 t.test("one event's peak survives the thinning of a long step", function()
   local data = plot_data("run " .. scenario([[for i = 1, 30000 do
     sim.free(sim.alloc(i == 12345 and "700MiB" or "2MiB")) end]]))
-  t.contains(data, "Thinned: the highest and the lowest of every 64 events")
+  t.contains(data, "Only the highest and the lowest of every 64 events")
   t.contains(data:match("%$layers << END.-\n\n\n(.-)END"), " 700\n")
 end)
 
@@ -183,13 +183,55 @@ t.test("pictures are the same with every short cut off", function()
   end
 end)
 
+t.test("the report marks the same events with every short cut off", function()
+  -- Each batch is refused memory and empties the cache, as the one before has left too small a
+  -- segment. Step 3 makes a pin, and after step 300 the job fails on its hole.
+  local job = "run "
+    .. scenario([[local batch = sim.part(function(size)
+      local small = sim.alloc(size * sim.MiB)
+      sim.free(small) sim.free(sim.alloc((900 - size) * sim.MiB)) sim.empty_cache()
+    end)
+    sim.steps(300, function(step) batch(200 + step % 5 * 20) end, 5)
+    local hole = sim.alloc("500MiB") sim.free(hole) sim.alloc("2MiB") sim.alloc("600MiB")]])
+  local function page(flags)
+    in_folder("", job .. "--html r.html" .. flags)
+    -- Skipped steps use up no addresses. The page shows none, and uses only their order.
+    return (t.read(t.path("r.html")):gsub(" %-%-long%-way", ""):gsub(("%d"):rep(14), "address"))
+  end
+  local quick = page("")
+  for _, kind in ipairs({ "jump", "retry", "mostReserved", "origin", "oom" }) do
+    assert(quick:find('"kinds":%[[^%]]*"' .. kind), "no bookmark is of the kind " .. kind)
+  end
+  assert(quick == page(" --long-way"), "the two differ")
+end)
+
+t.test("advise --html prints the same advice, and refuses a wrong wish", function()
+  local job = "advise lessons/05-pinning "
+  local plain, ran = in_folder("", job), in_folder("", job .. "--html r.html")
+  t.equal(ran.out, plain.out)
+  t.equal(ran.status, plain.status)
+  t.contains(t.read(t.path("r.html")), "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True")
+  t.refused(in_folder("", job .. "--show-steps 1"), "need --html")
+  t.refused(in_folder("", job .. "--html r.html --show-steps x"), "not 'x'")
+  t.refused(in_folder("", job .. "--html /nowhere/r.html"), "/nowhere/r.html: can't write it")
+end)
+
+t.test("a scenario's own option called html stays its own under advise", function()
+  local job = scenario(
+    'sim.alloc(options.html == "large" and "900MiB" or "1MiB")',
+    'options = { { "html", "the size", default = "small" } },'
+  )
+  t.contains(in_folder("", "advise " .. job .. "--html large").out, "Out of memory")
+  t.equal(t.exists(t.path("large")), false, "a report")
+end)
+
 t.test(
   "--show draws the timeline and the map, in colour only for a terminal that wants it",
   function()
     local shown = t.oomsim(PINNING .. "--show").out
     t.contains(shown, "800 MiB +---")
     assert(shown:find("400 MiB |##|%.+398 MiB%.+|"), shown)
-    t.contains(shown, "398 MiB too small; pinned by metric (2 MiB, step 1)")
+    t.contains(shown, "398 MiB too small; shares a segment with metric (2 MiB, step 1)")
     assert(not shown:find("\27"), "colour in a pipe")
     assert_narrow(shown)
     local on_terminal = "env -u NO_COLOR TERM=xterm %s script -qec %s /dev/null"
@@ -206,7 +248,7 @@ t.test("in an expandable segment a hole is pinned by its neighbours", function()
   local job = scenario([[sim.alloc("20MiB", "far") sim.alloc("2MiB", "left")
     local gap = sim.alloc("6MiB") sim.alloc("12MiB", "right") sim.free(gap) sim.alloc("790MiB")]])
   local shown = t.oomsim("run " .. job .. "--show --alloc-conf expandable_segments:True").out
-  t.contains(shown, "6 MiB too small; pinned by left (2 MiB, step 1) and 1 more")
+  t.contains(shown, "6 MiB too small; shares a segment with left (2 MiB, step 1) and 1 more")
 end)
 
 -- The words beside the map, as one line.
@@ -223,23 +265,23 @@ t.test("--narrate gives each decision with its reason", function()
     .. scenario([[sim.alloc(1000, "a")
     sim.free(sim.alloc("400MiB", "b")) sim.alloc("501MiB", "c") sim.alloc("300MiB", "d")]])
   local told = narration(job .. "--narrate all")
-  t.contains(told, "Rounded from 1000 to 1024 bytes, a multiple of 512. Small pool")
+  t.contains(told, "Rounded from 1000 to 1024 bytes, a multiple of 512. It goes to the small pool")
   t.contains(
     told,
-    "A new segment of 502 MiB is refused: the device has 398 MiB left. Release and "
-      .. "retry: the cache is emptied. Wholly free segments go back to the device: 400 MiB in all."
+    "A new segment of 502 MiB is refused: the GPU has 398 MiB free. The allocator empties its "
+      .. "cache and tries again. Wholly free segments go back to the driver: 400 MiB in all."
   )
-  t.contains(told, "Not split: the other 1 MiB is too little")
+  t.contains(told, "Not split: the other 1 MiB is too small")
   t.contains(told, "5. Try to allocate 300 MiB: d")
-  t.contains(told, "Nothing goes back")
+  t.contains(told, "Nothing can be released")
   t.equal(
     narration(job .. "--narrate 3"),
-    "3. Free 400 MiB: b Back to its pool, not to the device. "
+    "3. Free 400 MiB: b It stays cached in its pool, and is still reserved. "
   )
   for settings, sentence in pairs({
     ["roundup_power2_divisions:4"] = "Rounded from 400 MiB to 448 MiB by roundup_power2_divisions.",
     ["expandable_segments:True"] = "The expandable segment grows by 120 MiB of pages.",
-    ["max_split_size_mb:64"] = "Free segments over max_split_size_mb go back to the device first",
+    ["max_split_size_mb:64"] = "Free segments over max_split_size_mb go back to the driver first",
     ["garbage_collection_threshold:0.3 --memory-fraction 0.9"] = "Over garbage_collection",
   }) do
     t.contains(narration(job .. "--narrate all --alloc-conf " .. settings), sentence)

@@ -44,8 +44,8 @@ t.test("a skewed routing is seeded and named, and costs memory on 4.57 alone", f
   t.equal(peak("--expert-skew 1"), peak("--expert-skew 1 --threads 1"))
   assert(peak("--expert-skew 1") ~= peak("--expert-skew 1 --seed 7"), "the seed changes nothing")
   t.equal(peak("--expert-skew 1 --torch 2.16"), peak("--torch 2.16"))
-  assert(has_note(job("mixtral-8x7b"), "all experts get as many tokens"))
-  assert(has_note(job("mixtral-8x7b", nil, "--expert-skew 0.5"), "1 + 0.5 x times its even share"))
+  assert(has_note(job("mixtral-8x7b"), "all experts get the same number of tokens"))
+  assert(has_note(job("mixtral-8x7b", nil, "--expert-skew 0.5"), "(1 + 0.5 x) times an even share"))
   assert(has_note(job("qwen3-8b", nil, "--expert-skew 1"), "--expert-skew makes no difference"))
 end)
 
@@ -82,10 +82,10 @@ for _, row in ipairs({
     job("mixtral-8x7b", nil, "--torch 2.16 --lora 4 --lora-targets w2 --lora-dropout 0.1"),
     "only without LoRA's dropout",
   },
-  { job("gemma-2-2b", nil, "--torch 2.16 --attention sdpa"), "doesn't have it" },
+  { job("gemma-2-2b", nil, "--torch 2.16 --attention sdpa"), "has no sdpa attention" },
   { job("gemma-3-1b", [["use_bidirectional_attention":true]]), "isn't modelled" },
-  { job("phi-3-mini", [["partial_rotary_factor":0.2]]), "no even part of a head of 16" },
-  { job("pythia-70m", [["rope_parameters":{"partial_rotary_factor":"a"}]]), "a share of a" },
+  { job("phi-3-mini", [["partial_rotary_factor":0.2]]), "a factor of 0.2 on a head_dim of 16" },
+  { job("pythia-70m", [["rope_parameters":{"partial_rotary_factor":"a"}]]), "a factor of a" },
   { job("opt-350m", nil, "--seq 2049"), "more than the 2048" },
   { job("opt-350m", [["layerdrop":0.1]]), "'layerdrop'" },
 }) do

@@ -63,7 +63,7 @@ end)
 
 t.test("--transformers refuses what isn't a release, or can't run on that PyTorch", function()
   for _, text in ipairs({ "new", "5", "4.100", "99999999999999999999.1" }) do
-    t.refused(t.oomsim("run train --transformers " .. text), "is not a release")
+    t.refused(t.oomsim("run train --transformers " .. text), "is not a version")
   end
   t.refused(t.oomsim("run train --transformers 5.27 --torch 1.10"), "needs PyTorch 2.6 or later")
 end)

@@ -23,7 +23,7 @@ t.test("bad input names its cause", function()
     { BART .. "--seq 1025", "max_position_embeddings of 1024" },
     { BART .. "--generate 4", "needs --eval-steps" },
     { BART .. "--beams 4 --eval-steps 1", "needs --generate" },
-    { "run train --model mlp --eval-steps 1 --generate 4", "--generate is modelled for" },
+    { "run train --model mlp --eval-steps 1 --generate 4", "generation is modelled for" },
     { [[run train --model pegasus --config '{"d_model":1000}']], "16 attention heads" },
     { [[run train --model t5-small --config '{"num_decoder_layers":1.5}']], "num_decoder_layers" },
     { [[run train --model rag-sequence --config '{"generator":{"model_type":"t5"}}']], "'t5'" },

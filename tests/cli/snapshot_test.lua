@@ -239,7 +239,7 @@ t.test("refuses what is no snapshot, and names the place", function()
   local short, one = segment(LOW, { used(MiB) }), segment(LOW, { used(2 * MiB) })
   short.total_size = 2 * MiB
   refused("\x80\x02cos\nsystem\n.", "byte 2: the opcode GLOBAL would build or call")
-  refused("(dp0\n.", "no pickle of protocol 2 to 5")
+  refused("(dp0\n.", "isn't a pickle of protocol 2 to 5")
   refused("PK\3\4", "zip archive")
   refused("", "empty")
   refused(maker.pickle({ weights = 1 }), "no memory snapshot")

@@ -21,7 +21,7 @@ t.test("GaLore and APOLLO are refused where they aren't modelled or can't run", 
   refuses(galore .. "optim=adafactor", "optim: adamw_torch")
   refuses(galore .. "gradient_accumulation_steps=2", "layerwise")
   refuses(FOLDER .. "llamafactory+apollo.yaml apollo_proj=svd", "use_apollo")
-  t.contains(notes(galore), "projections are made once")
+  t.contains(notes(galore), "only the first computation of")
 end)
 
 t.test("unfrozen_parameters matches from a name's start, and refuses groups", function()

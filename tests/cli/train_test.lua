@@ -46,7 +46,7 @@ for text, wanted in pairs({
   ['{"model_type":"gpt2","add_cross_attention":true}'] = "'add_cross_attention'",
   ['{"model_type":"gpt2","n_inner":0.5}'] = "'n_inner'",
   ['{"model_type":"llama","tie_word_embeddings":0}'] = "'tie_word_embeddings'",
-  ['{"model_type":"mamba"}'] = "'mamba' isn't modelled. These are: gpt2",
+  ['{"model_type":"mamba"}'] = "'mamba' isn't modelled. The modelled ones are: gpt2",
   ['{"model_type":"gpt2","architectures":["GPT2ForQuestionAnswering"]}'] = "GPT2ForQuestion",
   ['{"n_layer":2}'] = "'model_type'",
   ["[1]"] = "JSON object",
@@ -68,7 +68,7 @@ t.test("bad options are named", function()
   t.refused(t.oomsim("run train --batch 99999999999999999999"), "--batch")
   t.refused(t.oomsim("run train --lengths unifrom:1,9"), "did you mean 'uniform'")
   t.refused(t.oomsim("run train --freeze ."), "frozen")
-  t.refused(t.oomsim("run train --torch 1.10 --attention sdpa"), "--attention sdpa")
+  t.refused(t.oomsim("run train --torch 1.10 --attention sdpa"), "has no sdpa attention")
 end)
 
 -- The tokens of each batch on rank 0, from the size of its first input.
@@ -175,7 +175,7 @@ t.test("an option that makes no difference is pointed out", function()
   local function notes(flags)
     return table.concat(t.json(TINY .. "--steps 1 --seq 8 " .. flags).notes, " ")
   end
-  t.contains(notes("--freeze wte,wep"), "'wep' is in no parameter's name")
+  t.contains(notes("--freeze wte,wep"), "'wep' matches no parameter's name")
   t.contains(notes("--eval-every 1"), "without --eval-steps")
 end)
 
@@ -226,7 +226,7 @@ t.test("a tuned model, or one without its owner's name, is its base model", func
     local one_layer = '{"num_hidden_layers":1}'
     t.equal(parameter_bytes(name, one_layer), parameter_bytes(preset, one_layer), name)
   end
-  t.refused(t.oomsim("run train --model someone/Llama-2-7b-hf"), "no preset")
+  t.refused(t.oomsim("run train --model someone/Llama-2-7b-hf"), "isn't a built-in model")
 end)
 
 -- The targets are those of TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING in peft.

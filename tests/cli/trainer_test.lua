@@ -87,7 +87,7 @@ end)
 t.test("jobs that the real libraries reject are refused", function()
   t.refused(t.oomsim("run" .. TINY .. "--dtype float16 --fp16"), "GradScaler")
   local lora = "--use_peft --gradient_checkpointing --world 2"
-  t.refused(t.oomsim("run" .. TINY .. OLD .. lora), "--ddp_find_unused_parameters False")
+  t.refused(t.oomsim("run" .. TINY .. OLD .. lora), "--ddp_find_unused_parameters to false")
   t.refused(t.oomsim("run" .. TINY .. "--bf16 --fp16"), "--bf16 and --fp16")
   t.refused(t.oomsim("run" .. TINY .. "--optim adamw_hf"), "adamw_hf")
   t.refused(t.oomsim("run" .. TINY .. "--seq 5 --lengths uniform:1,9"), "only one")
@@ -128,7 +128,7 @@ t.test("fit sees every example of a file, and run says when it doesn't", functio
   local too_large = ("run%s%s --batch %d"):format(TRAIN, data, largest + 1)
   t.equal(t.oomsim(too_large).status, 0)
   t.equal(t.oomsim(too_large .. " --epochs 1").status, 1)
-  t.contains(notes("run" .. TRAIN .. data), "see only 12 of the 200 examples")
+  t.contains(notes("run" .. TRAIN .. data), "cover only 12 of the 200 examples")
 end)
 
 t.test("fit ends at the batch that holds the whole data set", function()

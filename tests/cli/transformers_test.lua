@@ -30,7 +30,7 @@ t.test("each release has its own kinds of attention", function()
   check("4.57", 'assert(build("pegasus").config.attention == "sdpa")')
   check("4.46", 'assert(build("pegasus").config.attention == "eager")')
   local flash = "run train --model bert-base --precision bf16 --attention flash --steps 1"
-  t.refused(t.oomsim(flash), "doesn't have it in transformers 4.57.6")
+  t.refused(t.oomsim(flash), "has no flash attention in transformers 4.57.6")
   t.json(flash .. " --transformers 5.27")
 end)
 

@@ -252,7 +252,7 @@ t.test("a run says where it leaves what was recorded", function()
   local budget = t.write("budget.lua", 'return { extends = "job" }')
   t.contains(notes_of("run " .. budget), "every step from step 3 on")
   t.contains(notes_of(run .. " --gpu t4"), "same kernels on the t4 as on the recorded a100-80")
-  t.contains(notes_of(run .. " --torch 2.5"), "those of PyTorch 2.10")
+  t.contains(notes_of(run .. " --torch 2.5"), "those recorded from PyTorch 2.10")
 end)
 
 t.test("--vary limits the shapes, and the user's own is checked and is the default", function()
@@ -263,7 +263,7 @@ t.test("--vary limits the shapes, and the user's own is checked and is the defau
   local path = learned(PLAIN, "--vary batch=2,4 --vary seq=64..512:x2 --batch 3 --seq 256", shapes)
   t.contains(t.read(path), "Checked at 3 x 256, 4 x 512")
   t.equal(t.json("run " .. path).options.seq, "256")
-  t.contains(notes_of("run " .. path .. " --seq 100"), "no multiple of 64")
+  t.contains(notes_of("run " .. path .. " --seq 100"), "isn't a multiple of 64")
 end)
 
 t.test("a check that fails is learned from, and a further shape checks that", function()
@@ -283,13 +283,13 @@ t.test("a size without a formula gets a bound, and the result says how loose it 
     return 4096 * batch * seq + batch * seq * seq % 997 * 8
   end
   local path = learned(one_tensor(size_of))
-  t.contains(t.read(path), "-- a bound, up to")
+  t.contains(t.read(path), "-- an upper bound, at most")
   t.contains(notes_of("run " .. path), "too large, at model.py:7 (op in head)")
   for i = 1, 7 do
     local batch, seq = table.unpack(mock.SHAPES[i])
     local trace = t.trace(("run %s --batch %d --seq %d --steps 1"):format(path, batch, seq))
     local excess = tonumber(trace:match('"size":(%d+)[^\n]*"head"')) - size_of(batch, seq)
-    assert(excess >= 0 and excess <= tonumber(t.read(path):match("up to (%d+) bytes")), excess)
+    assert(excess >= 0 and excess <= tonumber(t.read(path):match("at most (%d+) bytes")), excess)
   end
 end)
 
@@ -311,7 +311,7 @@ t.test("tensors that differ at a check are named, even if the peaks agree", func
   }
   local notes = notes_of("run " .. learned(job))
   t.contains(notes, "With batch=12,seq=2048, 14% of the bytes")
-  t.contains(notes, "most of all at model.py:4")
+  t.contains(notes, "above all at model.py:4")
 end)
 
 local function expect_refusal(job, ...)
@@ -333,7 +333,7 @@ t.test("what can't be learned is refused with its line, and the file stays as it
   local function by_chance(gpu)
     return { math.random(2) == 1 and gpu:new(1 << 25, "drop.py:3") or nil }
   end
-  expect_refusal({ forward = by_chance }, "drop.py:3", "by chance")
+  expect_refusal({ forward = by_chance }, "drop.py:3", "a random number")
   local function by_batch(batch)
     return 26 // batch
   end

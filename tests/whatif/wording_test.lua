@@ -103,6 +103,11 @@ t.test("trainer's notes name the key of the user's own tool", function()
   t.contains(text("run" .. TRAINER .. "--use_peft"), "; --lora_target_modules changes that.")
 end)
 
+t.test("an option that the user's tool lacks is named as a flag", function()
+  local file = t.quote(t.write("sft.yaml", "model_name_or_path: gpt2\nmax_steps: 1\n"))
+  t.contains(text("run " .. file), "--torch and --transformers set them.")
+end)
+
 t.test("the dashes in a path aren't taken for an option", function()
   local path = t.write("models--batch--model.json", '{"model_type": "gpt2", "n_head": 7.5}')
   t.refused(t.oomsim({ "run", "trainer", "--model_name_or_path", path }), path .. ": 'n_head'")

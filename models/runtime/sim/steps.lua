@@ -3,7 +3,7 @@
 local blocks = require("sim.blocks")
 local fail = require("fail")
 local host = require("host")
-local option_names = require("option_names")
+local option_names = require("sim.option_names")
 local recorder = require("sim.recorder")
 local state = require("sim.state")
 

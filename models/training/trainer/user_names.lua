@@ -1,5 +1,4 @@
 -- What a message calls an option of a `trainer` job: the user's own flag, or the key of their file.
-local classify = require("training.trainer.spelling.classify")
 local translate = require("training.trainer.translate")
 local words = require("words")
 
@@ -18,13 +17,13 @@ local function as_typed(setting)
   return word:find("^%-") and word or ("'%s'"):format(word)
 end
 
+-- Any other option stays a flag: a file may have it for oomsim, but the tool might not take it.
 local function key_of_tool(job, name)
   for _, key in ipairs(job.dialect.command and words.sorted_keys(job.dialect.rules) or {}) do
     if job.dialect.rules[key] == name then
       return key
     end
   end
-  return classify.find(job.dialect, name, job) == name and name or nil
 end
 
 ---@param job SpeltJob

@@ -62,7 +62,7 @@ end
 
 local function add_survivor(page, position, entry, is_trainer)
   page:line()
-  page:paragraph(("%d. %s: %s%s"):format(position, entry.title, saving_of(entry), entry.headroom))
+  page:item(("%d. %s: %s%s"):format(position, entry.title, saving_of(entry), entry.headroom))
   for _, line in ipairs(entry.paste) do
     page:line(INDENT .. "  " .. line)
   end
@@ -171,7 +171,10 @@ local function add_closest(page, json)
   elseif closest == Job.NULL then
     return page:paragraph("No remedy applies to this job's options and version of PyTorch.")
   end
-  local with = closest.title ~= "" and ("With %s, the job"):format(closest.title) or "The job"
+  local with = "The job"
+  if closest.title ~= "" then
+    with = ("With the closest (%s), the job"):format(closest.title)
+  end
   if closest.short_by == Job.NULL then
     local sentence = "No remedy is enough on this GPU. %s also fails on a far larger one."
     page:paragraph(sentence:format(with))

@@ -116,9 +116,12 @@ static void add_next_command(Text *text, const Message *message, const char *pat
   if (cause != BLAME_TOO_BIG && cause != BLAME_FRAGMENTATION) return;
   Text word = {0};
   text_add_shell_word(&word, strcmp(path, "-") == 0 ? "FILE" : path);
-  text_add(text, "\nTo simulate your job on this GPU: oomsim run train --like ");
+  text_add(text, "\nTo simulate your job on this GPU, from its config or from its script:\n"
+                 "  oomsim run CONFIG --like ");
   text_add_printable(text, word.data);
-  text_add(text, " --model ...\n");
+  text_add(text, "\n  oomsim record --like ");
+  text_add_printable(text, word.data);
+  text_add(text, " -- python SCRIPT\n");
   text_free(&word);
 }
 

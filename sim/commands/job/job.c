@@ -44,7 +44,9 @@ bool job_read_settings(const Arguments *arguments, RunSettings *settings, Error 
 }
 
 /* These flags came after the first release, so a scenario may have an option of such a name. */
-static bool is_later_flag(const char *name) {
+static bool is_later_flag(const Arguments *arguments, const char *name) {
+  if (!strcmp(name, "html") || !strcmp(name, "show-steps") || !strcmp(name, "show-rank"))
+    return !strcmp(arguments->all.items[0], "advise");
   return !strcmp(name, "top") || !strcmp(name, "tree") || !strcmp(name, "group-by") ||
          !strcmp(name, "download");
 }
@@ -58,13 +60,14 @@ static bool declares(const Description *description, const char *name) {
 static bool leave_flags_to_scenario(Job *job, Arguments *arguments, Error *error) {
   bool has_later_flag = false;
   for (size_t i = 0; i < arguments->given.count; i++)
-    has_later_flag |= is_later_flag(arguments->given.items[i].flag->name);
+    has_later_flag |= is_later_flag(arguments, arguments->given.items[i].flag->name);
   if (!has_later_flag || !job->source->scenario) return true;
   Description description;
   bool described = source_describe(job->source, &job->settings, &description, error);
   for (size_t i = arguments->given.count; i-- > 0;) {
     const char *name = arguments->given.items[i].flag->name;
-    if (is_later_flag(name) && declares(&description, name)) arguments_give_back(arguments, i);
+    if (is_later_flag(arguments, name) && declares(&description, name))
+      arguments_give_back(arguments, i);
   }
   description_free(&description);
   return described;

@@ -27,6 +27,8 @@ void page_write(Text *text, const cJSON *blocks) {
     const char *paragraph = json_string(block, "paragraph");
     if (paragraph) {
       paragraph_add(text, string_of(json_member(block, "indent")), paragraph);
+    } else if (json_member(block, "item")) {
+      paragraph_add_hanging(text, "   ", string_of(json_member(block, "item")));
     } else if (json_member(block, "rows")) {
       add_rows(text, json_member(block, "rows"), string_of(json_member(block, "align")));
     } else {

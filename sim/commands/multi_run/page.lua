@@ -20,6 +20,12 @@ function Page:paragraph(text, indent)
   self[#self + 1] = { paragraph = text, indent = indent }
 end
 
+--- A paragraph that opens with its number, so that its later lines are indented.
+---@param text string
+function Page:item(text)
+  self[#self + 1] = { item = text }
+end
+
 ---@param align string 'l' or 'r' for each column
 ---@param rows string[][]
 function Page:rows(align, rows)

@@ -10,7 +10,7 @@ enum { USUAL_ROWS = 10, USUAL_TREE_ENTRIES = 25, MOST_ROWS = 10000 };
 
 const Flag BREAKDOWN_FLAGS[] = {
     {"top", "N", "list the N lines that hold the most memory, at the OOM or else at the peak"},
-    {"group-by", "KIND",
+    {"group-by", "line|module|category",
      "list them by line, module or category (default: line, and module where there are no lines)"},
     {"tree", NULL, "show that memory as a tree of calls or of modules"},
     {0},

@@ -9,9 +9,10 @@
 /* One for each rank watched. Starts as {0}. */
 typedef ARRAY(Capture) Captures;
 
-/* Watches all these ranks in one run. `steps` is {0} unless the user chose some. */
+/* Watches all these ranks in one run. `steps` is {0} unless the user chose some. Only the report
+ * wants clips. */
 bool captures_take(const Job *job, const Result *result, const Ranks *ranks, Range steps,
-                   int64_t clip_length, Captures *captures, Error *error);
+                   bool wants_clips, Captures *captures, Error *error);
 void captures_free(Captures *captures);
 
 #endif

@@ -8,11 +8,11 @@
 const Flag PICTURE_FLAGS[] = {
     {"html", "FILE", "write an interactive report, as one file that works offline"},
     {"plot", "FILE", "draw a plot with gnuplot, as .svg or .png"},
-    {"plot-kind", "KIND",
+    {"plot-kind", "timeline|peaks|map",
      "timeline (by category), peaks (of each step and rank) or map (of segments, at the OOM or "
      "the peak) (default: timeline, and peaks for over 50 steps)"},
     {"show", NULL, "print a timeline and a map of segments as text"},
-    {"narrate", "EVENTS",
+    {"narrate", "A-B|oom|peak|all",
      "tell each decision of the allocator in these events: a range such as 20-40, oom, peak or "
      "all"},
     {"show-rank", "N",

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/output.h"
+#include "commands/outputs/report.h"
 #include "render/gnuplot/gnuplot.h"
 #include "render/gnuplot/plots.h"
 #include "render/html/report.h"
@@ -22,8 +22,8 @@ static bool have_capture(Pictures *pictures, const Job *job, const Result *resul
   if (pictures->captures.count) return true;
   Ranks ranks = peaks_choose_ranks(result, pictures_rank(pictures, result),
                                    pictures->html ? REPORT_RANKS : 1);
-  bool ran = captures_take(job, result, &ranks, pictures->steps,
-                           pictures->html ? REPORT_CLIP_LENGTH : 0, &pictures->captures, error);
+  bool ran = captures_take(job, result, &ranks, pictures->steps, pictures->html != NULL,
+                           &pictures->captures, error);
   free(ranks.items);
   return ran;
 }
@@ -52,20 +52,6 @@ static bool write_plot(const Pictures *pictures, const Job *job, const Result *r
   return gnuplot_draw(&figure, pictures->plot, error);
 }
 
-static bool write_report(const char *path, const Job *job, const Captures *captures, Error *error) {
-  Text command = {0}, page = {0};
-  text_add(&command, "oomsim");
-  for (size_t i = 0; i < job->arguments->all.count; i++) {
-    text_add(&command, " ");
-    text_add_shell_word(&command, job->arguments->all.items[i]);
-  }
-  report_write(&page, captures->items, captures->count, job->source->name, command.data);
-  bool written = output_write_text(path, &page, error);
-  text_free(&command);
-  text_free(&page);
-  return written;
-}
-
 static bool check_against_run(const Pictures *pictures, const Result *result, Error *error) {
   if (pictures->rank >= result->rank_count)
     return FAIL(error, "--show-rank %" PRId64 ": the last rank is %d", pictures->rank,
@@ -80,7 +66,8 @@ bool pictures_write(Pictures *pictures, const Job *job, const Result *result, Er
   return check_against_run(pictures, result, error) &&
          (!watches || have_capture(pictures, job, result, error)) &&
          (!pictures->plot || write_plot(pictures, job, result, pictures->captures.items, error)) &&
-         (!pictures->html || write_report(pictures->html, job, &pictures->captures, error));
+         (!pictures->html ||
+          report_output_write(job, &pictures->captures, pictures->advice, pictures->html, error));
 }
 
 static void print_drawings(const Pictures *pictures, const Capture *capture) {

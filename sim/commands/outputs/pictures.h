@@ -16,6 +16,7 @@ typedef struct {
   const char *narrate; /* "all", "peak", "oom" or a range of events; or NULL */
   int64_t rank;        /* negative for the one that failed or reserved most */
   Range steps;
+  const cJSON *advice; /* for the report, as `advise --json` gives it; or NULL */
   Captures captures;
 } Pictures;
 

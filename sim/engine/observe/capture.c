@@ -36,72 +36,40 @@ static void count_categories(Sample *sample, const RankGroup *group) {
   free(live_blocks.items);
 }
 
-/* Finds the clip that wants the next event, if any does. */
-static void select_clip(Capture *capture, const RankGroup *group) {
-  capture->current_clip = NULL;
-  for (size_t i = 0; i < capture->clips.count; i++) {
-    EventClip *clip = &capture->clips.items[i];
-    if (clip->step != group->step || group->clock + 1 < clip->first_event) continue;
-    if (!clip->started) {
-      clip_start(clip, group, &capture->now);
-      clip->cut_at_start = capture->events_in_step > 0;
-    }
-    clip->cut_at_end = group->clock >= clip->last_event;
-    if (!clip->cut_at_end) capture->current_clip = clip;
-  }
-}
-
 static int64_t next_step(void *context, int64_t step) {
-  return focus_next_step(&((Capture *)context)->focus, step);
-}
-
-/* Clips that would overlap become one. They are planned in the order of time. */
-static void plan_clip(Capture *capture, int64_t step, int64_t first_event, int64_t last_event) {
-  EventClip *latest = capture->clips.count ? &capture->clips.items[capture->clips.count - 1] : NULL;
-  if (latest && latest->step == step && first_event <= latest->last_event + 1)
-    latest->last_event = GREATER(latest->last_event, last_event);
-  else
-    ARRAY_PUSH(capture->clips, (EventClip){.step = step, first_event, last_event});
-}
-
-static void plan_clip_around(Capture *capture, int64_t step, int64_t event) {
-  plan_clip(capture, step, event - capture->clip_length, event + capture->clip_length / 2);
-}
-
-static void plan_clips(Capture *capture, int64_t first_event) {
-  const Focus *focus = &capture->focus;
-  const Census *oom = focus->failure ? &focus->failure->alive : NULL;
-  bool oom_first = oom && oom->event < focus->peak.event; /* a recording may go on after it */
-  if (!capture->clip_length) return;
-  plan_clip(capture, focus->steps.first, first_event, first_event + capture->clip_length);
-  if (oom_first) plan_clip_around(capture, oom->step, oom->event);
-  if (focus->peak.step) plan_clip_around(capture, focus->peak.step, focus->peak.event);
-  if (oom && !oom_first) plan_clip_around(capture, oom->step, oom->event);
+  const Capture *capture = context;
+  int64_t in_focus = focus_next_step(&capture->focus, step);
+  int64_t in_clips = clip_plan_next_step(&capture->clips.plan, step);
+  return LESSER(in_focus, in_clips);
 }
 
 static void begin_round(void *context, const RankGroup *group) {
   Capture *capture = context;
-  bool first = !capture->now.step, follows_on = !first && capture->now.event == group->clock;
-  if (capture->now.step != group->step) capture->events_in_step = 0;
+  bool begins_step = capture->now.step != group->step;
+  bool follows_on = capture->now.step && capture->now.event == group->clock;
   if (!follows_on) count_categories(&capture->now, group);
   read_totals(&capture->now, group);
-  if (first) plan_clips(capture, group->clock + 1);
-  if (!follows_on || !capture->events_in_step) timeline_add(&capture->timeline, &capture->now);
+  if (begins_step) {
+    capture->is_in_focus = focus_next_step(&capture->focus, group->step) == group->step;
+    clips_begin_step(&capture->clips, group, &capture->now);
+  }
+  if (!capture->is_in_focus) return;
+  if (begins_step || !follows_on) timeline_add(&capture->timeline, &capture->now);
   copy_layout_if_due(capture, group);
-  if (first) select_clip(capture, group);
 }
 
 static void before(void *context, const RankGroup *group, const Event *event, BlockId block) {
   Capture *capture = context;
-  select_clip(capture, group);
+  clips_begin_event(&capture->clips, group, &capture->now);
   event_record_begin(&capture->record, group, event, block);
 }
 
 static void on_decision(void *context, const Decision *decision) {
   Capture *capture = context;
-  if (!capture->current_clip) return;
+  EventClip *clip = clips_current(&capture->clips);
+  if (!clip) return;
   decision_log_add(&capture->record.decisions, decision);
-  clip_add_decision(capture->current_clip, decision, capture->now.event + 1);
+  clip_add_decision(clip, decision, capture->now.event + 1);
 }
 
 static void after(void *context, const RankGroup *group, const Event *event, BlockId block) {
@@ -112,15 +80,14 @@ static void after(void *context, const RankGroup *group, const Event *event, Blo
   if (record->action == ACTION_ALLOCATE || record->action == ACTION_FREE)
     now->by_category[record->subject.category] += group->stats->allocated - now->allocated;
   read_totals(now, group);
-  capture->events_in_step++;
+  clips_end_event(&capture->clips, group, record, now);
+  if (!capture->is_in_focus) return;
   timeline_add(&capture->timeline, now);
-  if (capture->current_clip) clip_add(capture->current_clip, group, record, now);
   copy_layout_if_due(capture, group);
 }
 
-Observer capture_begin(Capture *capture, const Focus *focus, int64_t clip_length) {
-  *capture =
-      (Capture){.focus = *focus, .timeline.most = TIMELINE_BUCKETS, .clip_length = clip_length};
+Observer capture_begin(Capture *capture, const Focus *focus, ClipPlan plan) {
+  *capture = (Capture){.focus = *focus, .timeline.most = TIMELINE_BUCKETS, .clips.plan = plan};
   return (Observer){capture,
                     focus->rank,
                     next_step,
@@ -130,19 +97,10 @@ Observer capture_begin(Capture *capture, const Focus *focus, int64_t clip_length
                     .decision = on_decision};
 }
 
-void capture_end(Capture *capture) {
-  size_t kept = 0;
-  for (size_t i = 0; i < capture->clips.count; i++) {
-    if (!capture->clips.items[i].started) continue;
-    clip_finish(&capture->clips.items[i]);
-    capture->clips.items[kept++] = capture->clips.items[i];
-  }
-  capture->clips.count = kept;
-}
+void capture_end(Capture *capture) { clips_end(&capture->clips); }
 
 void capture_free(Capture *capture) {
   timeline_free(&capture->timeline);
   layout_free(&capture->peak_layout);
-  for (size_t i = 0; i < capture->clips.count; i++) clip_free(&capture->clips.items[i]);
-  free(capture->clips.items);
+  clips_free(&capture->clips);
 }

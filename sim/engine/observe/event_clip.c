@@ -1,13 +1,13 @@
 #include "engine/observe/event_clip.h"
 
-enum { TIMELINE_BUCKETS = 512, MOST_SEGMENTS = 2000, MOST_UNCHANGING_BLOCKS = 5000 };
+#include "engine/census.h"
+
+enum { MOST_FAILURES = 16, MOST_SEGMENTS = 2000, MOST_UNCHANGING_BLOCKS = 5000 };
 
 void clip_start(EventClip *clip, const RankGroup *group, const Sample *opening) {
-  clip->started = true;
+  clip->step = group->step;
   clip->opening = *opening;
   clip->layout = layout_take(group);
-  clip->timeline.most = TIMELINE_BUCKETS;
-  timeline_add(&clip->timeline, opening);
   for (size_t i = 0; i < clip->layout.used_blocks.count; i++)
     map_put(&clip->used_block_by_address, (uint64_t)clip->layout.used_blocks.items[i].address,
             (uint32_t)i);
@@ -57,8 +57,8 @@ static void compare_segments(EventClip *clip, const RankGroup *group) {
 static void add_new_segment(EventClip *clip, const RankGroup *group, const EventRecord *record,
                             int64_t size) {
   const BlockView *block = &record->block;
-  ARRAY_PUSH(clip->layout.segments,
-             (Segment){block->address, size, group->clock, NEVER, 0, block->stream, block->small});
+  ARRAY_PUSH(clip->layout.segments, (Segment){block->address, size, group->clock, NEVER, 0,
+                                              group->step, block->stream, block->small});
 }
 
 static void follow_segments(EventClip *clip, const RankGroup *group, const EventRecord *record) {
@@ -76,21 +76,41 @@ static void follow_segments(EventClip *clip, const RankGroup *group, const Event
   if (new_segment) add_new_segment(clip, group, record, new_segment);
 }
 
+static void add_failure(EventClip *clip, const RankGroup *group, const Event *request) {
+  if (clip->failures.count == MOST_FAILURES && group->failure) return;
+  if (clip->failures.count == MOST_FAILURES) clip->failures.count--; /* this one may end the job */
+  BlockLayout now = layout_take(group);
+  const AllocatorConfig *config = allocator_config(group->allocator);
+  ARRAY_PUSH(clip->failures, (ClipFailure){group->clock, holes_find(&now, config, request)});
+  layout_free(&now);
+}
+
 void clip_add(EventClip *clip, const RankGroup *group, const EventRecord *record,
               const Sample *sample) {
   const DecisionLog *decisions = &record->decisions;
   ARRAY_PUSH(clip->events, (ClipEvent){record->action, record->subject, sample->allocated,
                                        sample->reserved, clip->decisions.count, decisions->count});
   for (size_t i = 0; i < decisions->count; i++) ARRAY_PUSH(clip->decisions, decisions->items[i]);
-  timeline_add(&clip->timeline, sample);
   follow_segments(clip, group, record);
+  if (record->action == ACTION_FAIL) add_failure(clip, group, &record->subject);
   if (record->action != ACTION_ALLOCATE) return;
   map_put(&clip->used_block_by_address, (uint64_t)record->block.address,
           (uint32_t)clip->layout.used_blocks.count);
   ARRAY_PUSH(clip->layout.used_blocks, layout_used_block(group, &record->block));
 }
 
+static Holdings sum_unchanging(const BlockLayout *layout) {
+  HoldingSums sums = {0};
+  for (size_t i = 0; i < layout->used_blocks.count; i++) {
+    const UsedBlock *used_block = &layout->used_blocks.items[i];
+    if (layout_block_is_unchanging(layout, used_block))
+      holding_sums_add(&sums, used_block->site, used_block->category, used_block->size);
+  }
+  return holding_sums_finish(&sums);
+}
+
 void clip_finish(EventClip *clip) {
+  clip->unchanging = sum_unchanging(&clip->layout);
   map_free(&clip->used_block_by_address);
   layout_sort(&clip->layout);
   layout_thin(&clip->layout, MOST_SEGMENTS, MOST_UNCHANGING_BLOCKS);
@@ -100,6 +120,7 @@ void clip_free(EventClip *clip) {
   layout_free(&clip->layout);
   free(clip->events.items);
   free(clip->decisions.items);
-  timeline_free(&clip->timeline);
+  free(clip->failures.items);
+  free(clip->unchanging.items);
   map_free(&clip->used_block_by_address);
 }

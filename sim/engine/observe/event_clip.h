@@ -4,7 +4,7 @@
 #define ENGINE_OBSERVE_EVENT_CLIP_H
 
 #include "engine/observe/event_record.h"
-#include "engine/observe/layout.h"
+#include "engine/observe/holes.h"
 #include "engine/observe/timeline.h"
 
 typedef struct {
@@ -14,16 +14,25 @@ typedef struct {
   size_t first_reason, reason_count;
 } ClipEvent;
 
+/* A request that failed, and the largest holes just after it. */
 typedef struct {
-  /* What is wanted: the events of one step that lie in this range. */
-  int64_t step, first_event, last_event;
+  int64_t event;
+  PinnedHoles holes;
+} ClipFailure;
 
-  bool started, cut_at_start, cut_at_end;
+typedef struct {
+  int64_t step;
+  bool cut_at_start, cut_at_end;
+  /* Of a clip that is cut at its end: the later event that ends its last phase, or 0, and that
+   * event's site. */
+  int64_t last_phase_end;
+  uint32_t last_phase_site;
   Sample opening;          /* before the first event */
   BlockLayout layout;      /* from the opening on; sorted by clip_finish */
   ARRAY(ClipEvent) events; /* one for each event */
   ARRAY(Reason) decisions;
-  Timeline timeline;
+  ARRAY(ClipFailure) failures; /* the first few */
+  Holdings unchanging; /* set by clip_finish: what lives throughout, even if thinning hides it */
   Map used_block_by_address; /* of those that aren't gone */
 } EventClip;
 

@@ -22,6 +22,12 @@ typedef struct {
   bool in_segment;
 } Copier;
 
+static int64_t step_of_segment(const RankGroup *group, const BlockView *first_block) {
+  if (first_block->expandable || group->devices) return 0;
+  int64_t step = origins_step_of(&group->origins, group->allocator, first_block->address);
+  return step ? step : group->step;
+}
+
 static void copy_block(void *context, const BlockView *block) {
   Copier *copier = context;
   Segments *segments = &copier->layout->segments;
@@ -30,8 +36,9 @@ static void copy_block(void *context, const BlockView *block) {
     return;
   }
   if (!copier->in_segment)
-    ARRAY_PUSH(*segments, (Segment){block->address, .gone = NEVER, .stream = block->stream,
-                                    .small = block->small});
+    ARRAY_PUSH(*segments, (Segment){block->address, .gone = NEVER,
+                                    .step = step_of_segment(copier->group, block),
+                                    .stream = block->stream, .small = block->small});
   copier->in_segment = !block->last;
   Segment *segment = &segments->items[segments->count - 1];
   segment->size += block->size;

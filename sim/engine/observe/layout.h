@@ -22,6 +22,7 @@ typedef struct {
   int64_t address, size;
   int64_t born, gone; /* born is 0 when it was there before the copy was made */
   int64_t free;       /* when the copy was made */
+  int64_t step;       /* that made it; 0 for pages, and for what a snapshot's driver placed */
   Stream stream;
   bool small;
 } Segment;
@@ -47,6 +48,10 @@ void layout_sort(BlockLayout *layout);
  * until the limits hold or nothing more can go. Large holes stay. */
 void layout_thin(BlockLayout *layout, size_t most_segments, size_t most_used_blocks);
 
+/* Whether it was there when the copy was made, and has stayed in use since. */
+static inline bool layout_block_is_unchanging(const BlockLayout *layout, const UsedBlock *block) {
+  return block->born <= layout->event && block->freed == NEVER;
+}
 /* The segments from the oldest to the newest, as far as addresses tell. */
 static inline const Segment *layout_segment(const BlockLayout *layout, size_t index) {
   return &layout->segments

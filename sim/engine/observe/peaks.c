@@ -8,6 +8,9 @@ static bool is_among(const Result *result, const Ranks *ranks, const RankResult 
 
 static bool is_worse(const RankResult *a, const RankResult *b) {
   if (!a->failure != !b->failure) return a->failure != NULL;
+  if (!a->highlights.caught_count != !b->highlights.caught_count)
+    return a->highlights.caught_count > 0;
+  if (!a->stats.retries != !b->stats.retries) return a->stats.retries > 0;
   return a->stats.peak_reserved > b->stats.peak_reserved;
 }
 

@@ -6,7 +6,8 @@
 
 typedef ARRAY(int) Ranks;
 
-/* Up to `most` ranks that differ: `first`, then those that failed or reserved most. */
+/* Up to `most` ranks that differ: `first`, then those that failed, caught an OOM, were refused
+ * memory or reserved most. */
 Ranks peaks_choose_ranks(const Result *result, int first, size_t most);
 /* The highest peaks among all ranks that differ from these. Free its spans. */
 History peaks_of_others(const Result *result, const Ranks *ranks, int *count);

@@ -2,15 +2,11 @@
 
 #include "engine/observe/layout.h"
 
-static bool used_block_is_unchanging(const BlockLayout *layout, const UsedBlock *used_block) {
-  return used_block->born <= layout->event && used_block->freed == NEVER;
-}
-
 static bool segment_is_unchanging(const BlockLayout *layout, const Segment *segment) {
   if (segment->born || segment->gone != NEVER) return false;
   size_t end = layout_find_used_block(layout, segment->address + segment->size);
   for (size_t i = layout_find_used_block(layout, segment->address); i < end; i++)
-    if (!used_block_is_unchanging(layout, &layout->used_blocks.items[i])) return false;
+    if (!layout_block_is_unchanging(layout, &layout->used_blocks.items[i])) return false;
   return true;
 }
 
@@ -73,7 +69,7 @@ static void join_within(BlockLayout *layout, const Segment *segment, int64_t lon
   for (size_t i = layout_find_used_block(layout, segment->address); i < end; i++) {
     UsedBlock *used_block = &layout->used_blocks.items[i];
     if (!used_block->size) continue;
-    if (!used_block_is_unchanging(layout, used_block))
+    if (!layout_block_is_unchanging(layout, used_block))
       group = NULL;
     else if (group && used_block->address + used_block->size - group->address <= longest)
       join(layout, group, used_block);
@@ -85,7 +81,7 @@ static void join_within(BlockLayout *layout, const Segment *segment, int64_t lon
 static size_t count_unchanging_blocks(const BlockLayout *layout) {
   size_t count = 0;
   for (size_t i = 0; i < layout->used_blocks.count; i++)
-    count += used_block_is_unchanging(layout, &layout->used_blocks.items[i]);
+    count += layout_block_is_unchanging(layout, &layout->used_blocks.items[i]);
   return count;
 }
 

@@ -47,7 +47,7 @@ void timeline_add(Timeline *timeline, const Sample *sample) {
   bool first = !timeline->buckets.count;
   int64_t position = first ? 0 : timeline->latest.position + 1;
   if (first || sample->step != timeline->latest.step)
-    add_step(timeline, (StepStart){sample->step, position,
+    add_step(timeline, (StepStart){sample->step, position, sample->event,
                                    !first && sample->step > timeline->latest.step + 1});
   timeline->latest = *sample;
   timeline->latest.position = position;

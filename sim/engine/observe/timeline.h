@@ -19,7 +19,7 @@ typedef struct {
 } Bucket;
 
 typedef struct {
-  int64_t step, position;
+  int64_t step, position, event;
   bool follows_gap;
 } StepStart;
 

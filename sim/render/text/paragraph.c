@@ -37,7 +37,11 @@ void paragraph_add(Text *text, const char *indent, const char *paragraph) {
   add_printable(text, indent, indent, paragraph);
 }
 
+void paragraph_add_hanging(Text *text, const char *indent, const char *paragraph) {
+  add_printable(text, "", indent, paragraph);
+}
+
 void paragraph_add_notes(Text *text, const Strings *notes) {
   if (notes->count) text_add(text, "\n");
-  for (size_t i = 0; i < notes->count; i++) add_printable(text, "", "  ", notes->items[i]);
+  for (size_t i = 0; i < notes->count; i++) paragraph_add_hanging(text, "  ", notes->items[i]);
 }
