@@ -16,11 +16,12 @@ module.exports = {
     await assertShows(browser, "headline", "Out of memory", "fragmentation");
     await browser.click("#message-box summary");
     await assertShows(browser, "message", oom.message);
-    await assertShows(browser, "oom-bars", "500 MiB", "398 MiB", "too small; shares a segment with metric");
+    const pin = "shares a segment with metric (2 MiB, step 1)";
+    await assertShows(browser, "oom-bars", "500 MiB", "398 MiB", `too small; ${pin}`);
     await assertShows(browser, "action", "Try to allocate 500 MiB: longer");
     await assertShows(browser, "command", "oomsim run lessons/05-pinning --html report.html");
     await browser.point("#map", 0.5, FIRST_ROW);
-    await assertShows(browser, "tip", "398 MiB free", "shares a segment with metric (2 MiB, step 1)");
+    await assertShows(browser, "tip", "398 MiB free", pin);
     await assertFitsEveryWidth(browser);
   },
 

@@ -64,10 +64,10 @@ static const char *const SOURCES[] = {
     "0     512\n1      30\n2    1024\nName: length, dtype: int64\n",
     "2,512\n0,30\n1,1024\n",
     "    length\n17     512\n3       30\n52    1024\n",
-    "   length  label\n0     512      3\n1      30      2\n2    1024      4\n\n[3 rows x 2 "
-    "columns]\n",
-    "|    |   length |\n|---:|---------:|\n|  0 |      512 |\n|  1 |       30 |\n|  2 |     1024 "
-    "|\n",
+    ("   length  label\n0     512      3\n1      30      2\n2    1024      4\n\n"
+     "[3 rows x 2 columns]\n"),
+    ("|    |   length |\n|---:|---------:|\n"
+     "|  0 |      512 |\n|  1 |       30 |\n|  2 |     1024 |\n"),
     "\r\nLength\r\n------\r\n   512\r\n    30\r\n  1024\r\n",
     " length \n--------\n    512\n     30\n   1024\n(3 rows)\n",
     "In [3]: lengths\nOut[3]:\n[512,\n 30,\n 1024]\n",

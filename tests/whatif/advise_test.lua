@@ -114,7 +114,8 @@ t.test("on a recording that ends at its OOM, advise doesn't promise the whole ru
     })
     t.equal(names(t.json({ "advise", file }).remedies), "expandable_segments max_split_size_mb")
     t.contains(t.oomsim({ "advise", file }).out, "Remedies that get the job past the recorded OOM")
-    t.contains(t.oomsim({ "fit", file }).out:gsub("\n", " "), "only means that the job gets past that point")
+    local told = t.oomsim({ "fit", file }).out:gsub("\n", " ")
+    t.contains(told, "only means that the job gets past that point")
   end
 end)
 

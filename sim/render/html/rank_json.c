@@ -123,8 +123,9 @@ static void add_figures(cJSON *object, const Result *result, int number) {
   json_add_integer(object, "retries", rank->stats.retries);
   json_add_integer(object, "caught", rank->highlights.caught_count);
   json_add_integer(object, "events", rank->events);
-  cJSON_AddBoolToObject(object, "nearCeiling", !result->about.capacity_is_assumed &&
-                        ceiling_is_in_view(result, rank->stats.peak_reserved));
+  cJSON_AddBoolToObject(object, "nearCeiling",
+                        !result->about.capacity_is_assumed &&
+                            ceiling_is_in_view(result, rank->stats.peak_reserved));
   cJSON_AddBoolToObject(object, "hasLines", holdings_have_lines(result->sites, &census->holdings));
 }
 
