@@ -1,4 +1,5 @@
 -- The options of `train`, in whose terms every training job is set up. Each method adds its own.
+local data_options = require("training.data.options")
 local methods = require("training.methods")
 local optimizers = require("training.optimizers")
 
@@ -48,13 +49,7 @@ local options = {
     default = "512",
     value = "LENGTHS",
   },
-  {
-    "shapes",
-    "each batch's size and length, as in 8x512,3x700; ';' ends a step, and '/' separates the "
-      .. "ranks' batches",
-    kind = "text",
-    value = "LIST",
-  },
+  data_options.shapes,
   {
     "target-seq",
     "the length of the targets, for an encoder-decoder model",
@@ -74,42 +69,16 @@ local options = {
     most = LONGEST,
   },
   { "mask", "pass an attention mask that has padding in it", default = false },
-  {
-    "lengths",
-    "each example's length, in place of --seq: a file, uniform:A,B, normal:MEAN,SD or "
-      .. "lognormal:MEDIAN,SIGMA",
-    kind = "text",
-    value = "SOURCE",
-  },
-  {
-    "lengths-column",
-    "the column of the --lengths file that has the input lengths",
-    kind = "text",
-    value = "NAME",
-  },
-  {
-    "target-column",
-    "the column of the --lengths file that has the target lengths",
-    kind = "text",
-    value = "NAME",
-  },
-  { "examples", "the number of examples, when --lengths is a distribution", kind = "integer" },
-  {
-    "sampler",
-    "the order of examples",
-    choices = { "random", "sortish", "group-by-length", "sequential" },
-    default = "random",
-  },
-  { "longest-first", "start with the longest batch", default = false },
-  { "max-length", "truncate examples to this many tokens", kind = "integer", most = LONGEST },
-  { "max-target-length", "truncate targets to this length", kind = "integer", most = LONGEST },
-  {
-    "padding",
-    "pad each batch to its longest example, or to --max-length",
-    choices = { "longest", "max" },
-    default = "longest",
-  },
-  { "pad-to", "pad each batch's length to a multiple of this", default = 1, most = LONGEST },
+  data_options.lengths,
+  data_options.lengths_column,
+  data_options.target_column,
+  data_options.examples,
+  data_options.sampler,
+  data_options.longest_first,
+  data_options.max_length,
+  data_options.max_target_length,
+  data_options.padding,
+  data_options.pad_to,
 
   -- The steps
   { "steps", "the number of optimizer steps", default = 3, most = 1000000000 },

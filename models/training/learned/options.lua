@@ -1,5 +1,6 @@
 -- The options of a learned scenario: one for each dimension, and those that choose its batches.
 local batches = require("training.batches")
+local data_options = require("training.data.options")
 
 ---@class Dimension
 ---@field [1] string its name
@@ -22,35 +23,14 @@ local STEPS = {
 }
 
 local LENGTHS = {
-  {
-    "lengths",
-    "each example's length, in place of --seq: a file, uniform:A,B, normal:MEAN,SD or "
-      .. "lognormal:MEDIAN,SIGMA",
-    kind = "text",
-    value = "SOURCE",
-  },
-  {
-    "lengths-column",
-    "the column of the --lengths file that has the lengths",
-    kind = "text",
-    value = "NAME",
-  },
-  { "examples", "the number of examples, when --lengths is a distribution", kind = "integer" },
-  {
-    "sampler",
-    "the order of examples",
-    choices = { "random", "sortish", "group-by-length", "sequential" },
-    default = "random",
-  },
-  { "longest-first", "start with the longest batch", default = false },
-  { "max-length", "truncate examples to this many tokens", kind = "integer", most = LONGEST },
-  {
-    "padding",
-    "pad each batch to its longest example, or to --max-length",
-    choices = { "longest", "max" },
-    default = "longest",
-  },
-  { "pad-to", "pad each batch's length to a multiple of this", default = 1, most = LONGEST },
+  data_options.lengths,
+  data_options.lengths_column,
+  data_options.examples,
+  data_options.sampler,
+  data_options.longest_first,
+  data_options.max_length,
+  data_options.padding,
+  data_options.pad_to,
 }
 
 local function option_of(dimension)

@@ -1,4 +1,5 @@
 -- The options of `trainer` that are modelled. Each method adds its own.
+local data_options = require("training.data.options")
 local frameworks = require("training.trainer.frameworks")
 local methods = require("training.methods")
 local optimizers = require("training.optimizers")
@@ -183,42 +184,20 @@ local OWN = {
     kind = "text",
     value = "LENGTHS",
   },
-  {
-    "lengths",
-    "each example's length, in place of --seq: a file, uniform:A,B, normal:MEAN,SD or "
-      .. "lognormal:MEDIAN,SIGMA",
-    kind = "text",
-    value = "SOURCE",
-  },
-  {
-    "lengths-column",
-    "the column of the --lengths file that has the input lengths",
-    kind = "text",
-    value = "NAME",
-  },
-  {
-    "target-column",
-    "the column of the --lengths file that has the target lengths",
-    kind = "text",
-    value = "NAME",
-  },
-  { "examples", "the number of examples, when --lengths is a distribution", kind = "integer" },
+  data_options.lengths,
+  data_options.lengths_column,
+  data_options.target_column,
+  data_options.examples,
   {
     "target-seq",
     "the length of the targets, for an encoder-decoder model",
     default = 64,
     most = LONGEST,
   },
-  { "max-length", "truncate examples to this many tokens", kind = "integer", most = LONGEST },
-  { "max-target-length", "truncate targets to this length", kind = "integer", most = LONGEST },
+  data_options.max_length,
+  data_options.max_target_length,
   { "pad-to-max-length", "pad every batch to --max_length", default = false },
-  {
-    "shapes",
-    "each batch's size and length, as in 8x512,3x700; ';' ends a step, and '/' separates the "
-      .. "ranks' batches",
-    kind = "text",
-    value = "LIST",
-  },
+  data_options.shapes,
   {
     "pad-to-multiple-of",
     "pad each batch's length to a multiple of this",
