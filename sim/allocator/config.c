@@ -303,7 +303,7 @@ static bool check_alignment(const AllocatorConfig *config, char *fault) {
                            "all rounding off and misaligns tensors, which is not modelled");
   return !config->expandable_segments || config->large_segment % DEVICE_PAGE == 0 ||
          REFUSE(fault,
-                "with expandable segments %s has to be even, as the device maps pages of "
+                "with expandable segments %s has to be even, as the driver maps pages of "
                 "2 MiB",
                 LARGE_SEGMENT_KEY);
 }

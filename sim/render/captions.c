@@ -74,7 +74,7 @@ void layout_add_thinning(Text *text, const BlockLayout *layout) {
     text_printf(text, "the %" PRId64 " fullest segments are left out%s", layout->segments_left_out,
                 layout->joined ? ", and " : ".");
   if (layout->joined)
-    text_printf(text, "%" PRId64 " small blocks are drawn in groups, with the holes between them.",
+    text_printf(text, "%" PRId64 " small blocks are drawn in groups, with the gaps between them.",
                 layout->joined);
 }
 

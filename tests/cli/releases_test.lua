@@ -45,7 +45,7 @@ t.test("PyTorch and transformers are chosen separately", function()
     assert(network.transformer.h[1].attn.bias.dtype.name == "uint8")]]
   t.json({ "run", scenario(body) })
   local too_late = scenario('require("networks.gpt2") release.select("2.10", "4.17")')
-  t.refused(t.oomsim({ "run", too_late }), "after a network was loaded")
+  t.refused(t.oomsim({ "run", too_late }), "after a model was loaded")
 end)
 
 t.test("--transformers takes the nearest modelled release, and says so", function()

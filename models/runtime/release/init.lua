@@ -80,7 +80,7 @@ end
 
 local function select_transformers(modelled)
   if is_transformers_fixed and modelled ~= release.transformers then
-    fail("transformers can't become %s after a network was loaded", modelled)
+    fail("transformers can't become %s after a model was loaded", modelled)
   end
   take_on(TRANSFORMERS, modelled)
   take_on(TRAINER, modelled)

@@ -219,7 +219,7 @@ static inline bool obey(Reader *reader, uint8_t opcode) {
 static bool read_protocol(Reader *reader) {
   if (!need(reader, 1)) return false;
   if (*reader->at != OP_PROTO)
-    return FAIL(reader->error, "it is no pickle of protocol %d to %d", OLDEST_PROTOCOL,
+    return FAIL(reader->error, "it isn't a pickle of protocol %d to %d", OLDEST_PROTOCOL,
                 NEWEST_PROTOCOL);
   if (!need(reader, 2)) return false;
   int protocol = reader->at[1];

@@ -62,7 +62,7 @@ int cudaMallocManaged(void **out, size_t size) {
   *out = map_pages(&managed, size);
   note_size(
       "Up to %lu MiB is managed memory, such as a paged optimizer's state. It isn't counted here, "
-      "as the driver moves it to the host when PyTorch needs the room.",
+      "as the driver moves it to the CPU when PyTorch needs the room.",
       managed.peak_bytes);
   return *out || !size ? 0 : runtime_error(NO_MEMORY);
 }
