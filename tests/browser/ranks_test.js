@@ -33,6 +33,16 @@ async function chooseNextRank(browser) {
 }
 
 module.exports = {
+  // The steps pin today's output; the lengths are oomsim's own draws.
+  async "a DDP job with varying lengths shows its late peak and its refused rank"(browser) {
+    const job =
+      "run train --batch 8 --lengths lognormal:300,0.7 --world 4 --gpu t4 --outside 140MiB " +
+      "--steps 3000 --precision fp16 --mask";
+    await openReport(browser, job.split(" "));
+    await assertShows(browser, "moments", "Step 1105 peak reserved", "Step 2 peak allocated");
+    await assertShows(browser, "troubled-ranks", "Rank 3 was refused memory once at step 3");
+  },
+
   async "the step at which a rank reserves most is marked, beside its peak allocated"(browser) {
     await openTwoRanks(browser);
     await assertShows(browser, "figures", "Peak allocated200 MiB", "Peak reserved390 MiB");
