@@ -109,7 +109,7 @@ class Endings(RecordTest):
             ran.send_signal(signal.SIGINT)
             report = ran.stdout.read()
         self.assertEqual(ran.returncode, -signal.SIGINT)
-        self.assertRegex(report, r"(?s)Fits: .*In \d+ steps?,.*was interrupted after")
+        self.assertRegex(report, r"(?s)Fits: .*The job peaks at.*was interrupted after")
         self.assertEqual(processes_with(batches), [])
 
 

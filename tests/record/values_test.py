@@ -44,7 +44,7 @@ class ValuesTest(RecordTest):
         self.assertEqual(recorded.printed("finite"), ["True", "False"])
         self.assertEqual(recorded.printed("stepped"), ["yes"])
         for listed in (
-            "balanced; they were read at assumed_values.py:8, 9, 10.",
+            "even; they were read at assumed_values.py:8, 9, 10.",
             "end the sequence; they were read at assumed_values.py:14.",
             "GPU draws; they were read at assumed_values.py:17, 18, 20.",
         ):
