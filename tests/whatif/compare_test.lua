@@ -34,6 +34,19 @@ t.test("compare takes two files", function()
   t.equal(t.json({ "compare", JOB, t.path("six.jsonl") }).change.peak_allocated, 200 * MiB)
 end)
 
+t.test("long paths keep their ends, and nvidia-smi's total needs the CUDA context", function()
+  local paths = {}
+  for i, name in ipairs({ "before", "after" }) do
+    paths[i] = t.path(("run-"):rep(12) .. name .. ".pickle")
+    t.oomsim({ "run", JOB, "--snapshot", paths[i] })
+  end
+  local told = t.oomsim({ "compare", paths[1], paths[2] }).out
+  assert(told:find("^[^\n]*before%.pickle +%.%.%.%S*after%.pickle"), told)
+  t.equal(told:find("nvidia-smi", 1, true), nil)
+  t.contains(t.oomsim({ "compare", paths[1], paths[2], "--outside", "1MiB" }).out, "nvidia-smi")
+  t.contains(t.oomsim({ "advise", paths[1] }).out, "finds the smallest capacity that fits")
+end)
+
 t.test("compare needs exactly two variants", function()
   t.refused(t.oomsim(COMPARE), "no option has more than one value")
   t.refused(t.oomsim(COMPARE .. "--batch 1,2,3"), "two different values here, not 3")

@@ -108,6 +108,13 @@ t.test("an option that the user's tool lacks is named as a flag", function()
   t.contains(text("run " .. file), "--torch and --transformers set them.")
 end)
 
+t.test("explain offers commands for a config and for a script, with the log's name", function()
+  local log = t.write("it's.log", t.json("run lessons/05-pinning").oom.message)
+  local told = t.oomsim({ "explain", log }).out
+  t.contains(told, "oomsim run CONFIG --like " .. t.quote(log))
+  t.contains(told, "oomsim record --like " .. t.quote(log) .. " -- python SCRIPT")
+end)
+
 t.test("the dashes in a path aren't taken for an option", function()
   local path = t.write("models--batch--model.json", '{"model_type": "gpt2", "n_head": 7.5}')
   t.refused(t.oomsim({ "run", "trainer", "--model_name_or_path", path }), path .. ": 'n_head'")

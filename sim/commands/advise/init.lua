@@ -116,7 +116,8 @@ local function answer(request)
   json.hardware, json.closest, json.notes = {}, Job.NULL, base.about.notes
   if base.fits then
     page:paragraph(base.headline)
-    page:line("It needs no remedy. 'oomsim fit' finds the largest batch size that fits.")
+    local limit = request.recorded and "the smallest capacity" or "the largest batch size"
+    page:line(("It needs no remedy. 'oomsim fit' finds %s that fits."):format(limit))
     return { json = json, page = page, succeeded = true }
   end
   advise(job, json, page, request)

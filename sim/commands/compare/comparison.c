@@ -108,6 +108,9 @@ static Strings collect_notes(const Variant *variants) {
 static void add_figure_row(Columns *table, const Variant *variants, int figure) {
   int64_t first = figure_of(&variants[0], figure), second = figure_of(&variants[1], figure);
   if (!first && !second && figure != ALLOCATED) return;
+  /* Without a figure for the CUDA context, as for snapshots, nvidia-smi would show more. */
+  if (figure == DEVICE && !figure_of(&variants[0], OUTSIDE) && !figure_of(&variants[1], OUTSIDE))
+    return;
   columns_left(table, figure < ALLOCATED ? category_label((Category)figure)
                                          : TOTALS[figure - ALLOCATED].label);
   columns_right(table, first ? size_text(first).text : "-");

@@ -11,8 +11,14 @@ local function shortened(label)
   return cut and label:sub(1, utf8.offset(label, LONGEST_LABEL - 2) - 1) .. "..." or label
 end
 
+-- Two long paths usually differ near their ends.
+local function end_of(path)
+  local is_long = (utf8.len(path) or 0) > LONGEST_LABEL
+  return is_long and "..." .. path:sub(utf8.offset(path, 3 - LONGEST_LABEL)) or path
+end
+
 local function variant(grid, request, side)
-  local positions, label = {}, { request.sources and request.sources[side] }
+  local positions, label = {}, { request.sources and end_of(request.sources[side]) }
   for i, axis in ipairs(grid.axes) do
     positions[i], label[#label + 1] = side, axis.title .. " " .. axis.labels[side]
   end
