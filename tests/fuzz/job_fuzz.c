@@ -15,12 +15,18 @@ static cJSON *split_words(char *line) {
   return words;
 }
 
-static const char *const LUAS_OWN_ERRORS[] = {".lua:", "attempt to ", "bad argument #"};
+/* Lua names a line. A refusal may also put a colon after a user's word that ends in ".lua". */
+static bool has_place_in_lua(const char *text) {
+  static const char ENDING[] = ".lua:";
+  while ((text = strstr(text, ENDING))) {
+    text += strlen(ENDING);
+    if (*text >= '0' && *text <= '9') return true;
+  }
+  return false;
+}
 
 static bool has_error_of_lua(const char *text) {
-  for (size_t i = 0; i < COUNT_OF(LUAS_OWN_ERRORS); i++)
-    if (strstr(text, LUAS_OWN_ERRORS[i])) return true;
-  return false;
+  return has_place_in_lua(text) || strstr(text, "attempt to ") || strstr(text, "bad argument #");
 }
 
 static void build_job(char *command, const char *file) {
